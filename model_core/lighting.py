@@ -1,0 +1,55 @@
+"""Lighting as plain values. Radiance is linear Rec.709, in the photo's own exposure."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import panorama
+from .errors import SoldNetError
+
+PROBE_HEIGHT = 0.25  # metres above the surface point at which local light is found
+MAX_MAP_HEIGHT = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Sun:
+    """The sun before anything in the scene shades it. Angles are degrees."""
+
+    azimuth: float
+    elevation: float
+    irradiance: np.ndarray  # RGB on a surface that faces it; near 0 when overcast
+    size: float  # angular diameter, which haze widens
+
+    @property
+    def direction(self) -> np.ndarray:
+        """The unit vector towards the sun."""
+        return panorama.to_direction(self.azimuth, self.elevation)
+
+
+@dataclass(frozen=True, eq=False)
+class LocalLight:
+    """The light at one spot: the sum of two maps and of the sun, dimmed by its visibility."""
+
+    sun: Sun
+    sun_visibility: float  # 0 shade .. 1 sun
+    sky_lit: np.ndarray  # (64, 128, 3) the open sky, and the surroundings as it lights them
+    sun_lit: np.ndarray  # (64, 128, 3) sunlight that the surroundings reflect
+
+    def panorama(self, height: int = 64, *, sun: bool = True) -> np.ndarray:
+        """A float32 (height, 2 * height, 3) map. Pass `sun=False` when a lamp stands for the sun."""
+        if not isinstance(height, int | np.integer) or not 1 <= height <= MAX_MAP_HEIGHT:
+            raise SoldNetError(
+                f"A map's height must be a whole number from 1 to {MAX_MAP_HEIGHT}, not {height!r}"
+            )
+        radiance = panorama.resize(self.sky_lit + self.sun_lit, 2 * height)
+        if sun:
+            panorama.add_disc(
+                radiance, self.sun.direction, self.sun.size, self.sun.irradiance * self.sun_visibility
+            )
+        return radiance
+
+    def irradiance(self, normals: np.ndarray) -> np.ndarray:
+        """(n, 3) RGB irradiance on surfaces with these (n, 3) normals."""
+        facing = np.maximum(normals @ self.sun.direction, 0)[:, None]
+        direct = facing * self.sun.irradiance * self.sun_visibility
+        return panorama.irradiance(self.sky_lit + self.sun_lit, normals) + direct

@@ -1,0 +1,1 @@
+"""The three networks of SOLD-Net, and their backbone."""

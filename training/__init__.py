@@ -1,0 +1,1 @@
+"""Data synthesis, training and evaluation. Not part of the extension."""

@@ -1,0 +1,1 @@
+"""A seeded procedural city, rendered by Cycles."""
