@@ -79,9 +79,8 @@ def resize(radiance: np.ndarray, width: int) -> np.ndarray:
         return radiance.astype(np.float32)
     down = _overlaps(_row_edges(old_rows * width // old_width, width), _row_edges(old_rows, old_width))
     across = _overlaps(np.linspace(0, 1, width + 1), np.linspace(0, 1, old_width + 1))
-    return np.ascontiguousarray(
-        (down @ np.moveaxis(radiance, -1, 0) @ across.T).transpose(1, 2, 0), np.float32
-    )
+    shorter = (down @ radiance.reshape(old_rows, -1).astype(np.float32)).reshape(len(down), old_width, -1)
+    return np.ascontiguousarray(np.tensordot(across, shorter, (1, 1)).swapaxes(0, 1))
 
 
 def add_disc(radiance: np.ndarray, direction: np.ndarray, size: float, irradiance: np.ndarray) -> None:
