@@ -1,0 +1,84 @@
+"""Photos as people have them, turned into sRGB pixels."""
+
+import os
+from dataclasses import dataclass, field
+from io import BytesIO
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image
+
+from . import decoding
+from .errors import SoldNetError
+from .exif import Capture, field_of_view, read_capture
+
+FileSource = str | os.PathLike[str] | bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """A decoded picture. `size` and `hfov` describe it the way up that `pixels` is."""
+
+    pixels: np.ndarray = field(repr=False)  # (height, width, 3) sRGB uint8, perhaps shrunk
+    size: tuple[int, int]  # width and height before shrinking
+    hfov: float | None = None  # degrees across the width, from EXIF
+    orientation: int = 1  # the file's EXIF orientation, 1..8
+    capture: Capture = field(default=Capture(), repr=False)
+
+
+def read_photo(source: FileSource, max_side: int | None = None, upright: bool = True) -> Photo:
+    """Decode a file or its bytes, shrunk to at most `max_side`.
+
+    With `upright=False` the EXIF orientation is left unapplied, which is how Blender shows a file.
+    """
+    name = "the photo" if isinstance(source, bytes) else f"'{os.fspath(source)}'"
+    try:
+        with _open(source) as file:
+            stored = decoding.decode(file, max_side)
+    except SoldNetError as error:
+        raise SoldNetError(f"Cannot read {name}: {error}") from error
+    turn = stored.orientation if upright else 1
+    width, height = stored.size
+    size = (height, width) if turn > 4 else (width, height)
+    return Photo(
+        pixels=np.ascontiguousarray(decoding.turn_upright(stored.pixels, turn)),
+        size=size,
+        hfov=field_of_view(stored.tags, size),
+        orientation=stored.orientation,
+        capture=read_capture(stored.tags, stored.gps),
+    )
+
+
+def as_photo(source: FileSource | Photo | np.ndarray, max_side: int | None = None) -> Photo:
+    """Take a path, a file's bytes, a Photo or a (height, width, 3) sRGB uint8 array."""
+    if isinstance(source, str | os.PathLike | bytes):
+        return read_photo(source, max_side)
+    if isinstance(source, Photo):
+        pixels = _shrink(source.pixels, max_side)
+        return Photo(pixels, source.size, source.hfov, source.orientation, source.capture)
+    if not isinstance(source, np.ndarray):
+        raise SoldNetError(f"A photo must be a path, a file's bytes or an array, not {type(source).__name__}")
+    if source.dtype != np.uint8 or source.ndim != 3 or source.shape[2] != 3 or not source.size:
+        raise SoldNetError(
+            f"An array must be sRGB uint8 of shape (height, width, 3), not {source.dtype} {source.shape}"
+        )
+    height, width = source.shape[:2]
+    return Photo(_shrink(source, max_side), (width, height))
+
+
+def _open(source: FileSource) -> BinaryIO:
+    if isinstance(source, bytes):
+        return BytesIO(source)
+    try:
+        return Path(source).open("rb")
+    except (OSError, ValueError) as error:
+        raise SoldNetError(getattr(error, "strerror", None) or error) from error
+
+
+def _shrink(pixels: np.ndarray, max_side: int | None) -> np.ndarray:
+    height, width = pixels.shape[:2]
+    target = decoding.fit((width, height), max_side)
+    if target == (width, height):
+        return np.ascontiguousarray(pixels)
+    return decoding.shrink(lambda top, bottom: Image.fromarray(pixels[top:bottom]), (width, height), target)
