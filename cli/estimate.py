@@ -1,0 +1,91 @@
+"""`soldnet estimate`: the light at points of each photo, as files."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..model_core.errors import SoldNetError
+from ..model_core.lighting import MAX_MAP_HEIGHT
+
+DEFAULT_POINT = (0.5, 0.8)
+READ_SIDE = 1280  # more than the estimator and the preview need
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser("estimate", help="estimate the light in photos")
+    parser.add_argument("photos", nargs="+", type=Path, metavar="PHOTO")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets a folder for each photo")
+    parser.add_argument(
+        "--at",
+        type=parse_point,
+        action="append",
+        metavar="U,V",
+        help="where an object stands, 0..1 from the top left; may be repeated (default: 0.5,0.8)",
+    )
+    parser.add_argument(
+        "--height",
+        type=_within(int, 1, MAX_MAP_HEIGHT),
+        default=256,
+        metavar="ROWS",
+        help="of each map (default: 256)",
+    )
+    parser.add_argument("--format", choices=("exr", "hdr"), default="exr", help="of each map (default: exr)")
+    camera = parser.add_argument_group("camera, in degrees (default: from EXIF, or estimated)")
+    camera.add_argument("--hfov", type=_within(float, 1, 179), help="field of view across the width")
+    camera.add_argument("--pitch", type=_within(float, -90, 90), help="positive looks up")
+    camera.add_argument("--roll", type=_within(float, -180, 180), help="positive turns the camera clockwise")
+    parser.add_argument("--weights", type=Path, metavar="DIR", help="a folder made by `soldnet train`")
+    parser.add_argument("--device", help="cpu, cuda or mps (default: the fastest)")
+    parser.set_defaults(run=run)
+
+
+def parse_point(text: str) -> tuple[float, float]:
+    """Parse "U,V"."""
+    try:
+        u, v = map(float, text.split(","))
+        if 0 <= u <= 1 and 0 <= v <= 1:
+            return u, v
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"a point is two numbers from 0 to 1, such as 0.5,0.8, not {text!r}")
+
+
+def _within(kind: type, low: float, high: float) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        if not low <= (value := kind(text)) <= high:
+            raise argparse.ArgumentTypeError(f"must be from {low} to {high}, not {text}")
+        return value
+
+    return number
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from ..model_core import Estimator
+    from ..model_core.photo import read_photo
+    from .results import ResultFolders, write_result
+
+    if arguments.out.exists() and not arguments.out.is_dir():
+        raise SoldNetError(f"--out must name a folder, but '{arguments.out}' is a file")
+    estimator = Estimator.load(weights=arguments.weights, device=arguments.device)
+    folders = ResultFolders(arguments.out, arguments.photos)
+    failures = 0
+    for path in tqdm(arguments.photos, unit="photo", disable=None, leave=False):
+        try:
+            photo = read_photo(path, READ_SIDE)
+            scene = estimator.estimate(photo, hfov=arguments.hfov, pitch=arguments.pitch, roll=arguments.roll)
+            folder = folders.choose(path)
+            points = arguments.at or [DEFAULT_POINT]
+            write_result(folder, path, photo, scene, points, arguments.height, arguments.format)
+        except (SoldNetError, OSError) as error:
+            failures += 1
+            named = str(path) in str(error)
+            tqdm.write(f"soldnet: {error}" if named else f"soldnet: {path}: {error}", sys.stderr)
+            continue
+        tqdm.write(f"{path} -> {folder}")
+        if scene.doubt:
+            tqdm.write(f"soldnet: warning: {path}: {scene.doubt}", sys.stderr)
+    return 1 if failures else 0

@@ -1,0 +1,114 @@
+"""A photo's folder of results: lighting.json, a map for each point, and a preview."""
+
+import json
+import os
+import tempfile
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..model_core.lighting import LocalLight
+from ..model_core.map_files import write_map
+from ..model_core.photo import Photo
+from .preview import draw_preview
+
+if TYPE_CHECKING:
+    from ..model_core.scene import Scene
+
+REPORT = "lighting.json"
+REPORT_VERSION = 1
+PREVIEW = "preview.jpg"
+UP = np.array([[0, 0, 1]], np.float32)
+
+
+class ResultFolders:
+    """Names a folder for each photo, so that results replace only earlier results of that same photo."""
+
+    def __init__(self, root: Path, photos: list[Path]) -> None:
+        self._root = root
+        self._holding_inputs = {Path(_identity(photo)).parent for photo in photos}
+
+    def choose(self, photo: Path) -> Path:
+        stem = photo.stem.strip(". ") or "photo"
+        candidates = (self._root / (stem if number == 1 else f"{stem}-{number}") for number in count(1))
+        return next(folder for folder in candidates if self._is_free(folder, photo))
+
+    def _is_free(self, folder: Path, photo: Path) -> bool:
+        if not os.path.lexists(folder):
+            return True
+        is_ours = _read_report(folder).get("photo") == _identity(photo)
+        return is_ours and folder.resolve() not in self._holding_inputs
+
+
+def write_result(
+    folder: Path,
+    source: Path,
+    photo: Photo,
+    scene: "Scene",
+    points: list[tuple[float, float]],
+    height: int,
+    map_format: str,
+) -> None:
+    """Write everything beside `folder`, and move it in only when all of it is there."""
+    lights = [scene.at(u, v) for u, v in points]
+    maps = [f"point-{number}.{map_format}" for number in range(1, len(points) + 1)]
+    report = _describe_scene(source, photo, scene)
+    report["points"] = [_describe_point(*entry) for entry in zip(points, lights, maps, strict=True)]
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
+        staging = Path(scratch, "result")
+        for name, light in zip(maps, lights, strict=True):
+            write_map(staging / name, light.panorama(height))
+        draw_preview(photo, scene.camera, points, lights).save(staging / PREVIEW, quality=92)
+        (staging / REPORT).write_text(json.dumps(report, indent=2) + "\n")
+        if not folder.exists():
+            staging.rename(folder)
+            return
+        stale = {point.get("map") for point in _read_report(folder).get("points", [])} - set(maps)
+        for name in (*maps, PREVIEW, REPORT):
+            (staging / name).replace(folder / name)
+        for path in folder.iterdir():
+            if path.name in stale:
+                path.unlink()
+
+
+def _identity(photo: Path) -> str:
+    return os.path.realpath(photo)
+
+
+def _read_report(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / REPORT).read_bytes()))
+    except (OSError, TypeError, ValueError):
+        return {}
+
+
+def _plain(value: Any) -> Any:
+    """A number or an array as JSON takes it."""
+    return np.round(np.asarray(value, float), 6).tolist()
+
+
+def _describe_scene(source: Path, photo: Photo, scene: "Scene") -> dict[str, Any]:
+    sun = asdict(scene.sun) | {"direction": scene.sun.direction, "cone": scene.sun_cone}
+    return {
+        "version": REPORT_VERSION,
+        "photo": _identity(source),
+        "size": list(photo.size),
+        "camera": {name: _plain(getattr(scene.camera, name)) for name in ("hfov", "pitch", "roll")},
+        "sun": {name: _plain(value) for name, value in sun.items()},
+        "sunny": _plain(scene.sunny),
+        "doubt": scene.doubt,
+    }
+
+
+def _describe_point(point: tuple[float, float], light: LocalLight, map_name: str) -> dict[str, Any]:
+    return {
+        "u": point[0],
+        "v": point[1],
+        "sun_visibility": _plain(light.sun_visibility),
+        "ground_irradiance": _plain(light.irradiance(UP)[0]),
+        "map": map_name,
+    }
