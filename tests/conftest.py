@@ -1,7 +1,11 @@
+import os
+import re
+import zipfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from soldnet.model_core import requirements
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -22,3 +26,31 @@ def estimator():
     from soldnet.model_core import Estimator
 
     return Estimator.load(device="cpu")
+
+
+@pytest.fixture
+def wheels(tmp_path, monkeypatch):
+    """A folder of stand-ins for the worker's packages, which is all that pip can see.
+
+    Importing one runs its `body.py`, if a test has added that to the wheel.
+    """
+    folder = tmp_path / "wheels"
+    folder.mkdir()
+    names = {module: re.split("[<>=]", need)[0] for module, need in requirements.LIBRARIES.items()}
+    for module, name in (names | {"torch": "torch"}).items():
+        version = f"{requirements.TORCH_VERSION}+cpu" if module == "torch" else "99"
+        stem = f"{name.replace('-', '_')}-{version}"
+        with zipfile.ZipFile(folder / f"{stem}-py3-none-any.whl", "w") as wheel:
+            wheel.writestr(f"{module}/__init__.py", "try: from . import body\nexcept ImportError: pass")
+            wheel.writestr(
+                f"{stem}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}"
+            )
+            wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+            wheel.writestr(f"{stem}.dist-info/RECORD", "")
+    for variable, value in {
+        "NO_INDEX": "1",
+        "FIND_LINKS": folder.as_uri(),
+        "CONFIG_FILE": os.devnull,
+    }.items():
+        monkeypatch.setenv(f"PIP_{variable}", value)
+    return folder
