@@ -30,4 +30,4 @@ def size(patch: np.ndarray) -> float:
     The geometric mean of the radius follows the bright core, which makes a shadow's edge, and not the faint halo.
     """
     radius = float(np.exp((patch * np.log(_RADII)).sum() / patch.sum()))
-    return CLEAR_SIZE + 2 * np.exp(0.5) * max(radius - float(_RADII.min()), 0)
+    return CLEAR_SIZE + 2 * float(np.exp(0.5)) * max(radius - float(_RADII.min()), 0)

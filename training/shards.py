@@ -79,3 +79,8 @@ def read(path: Path) -> list[Record]:
 
 def read_all(dataset: Path, split: str, pattern: str) -> list[Record]:
     return [record for path in sorted((dataset / split).glob(f"{pattern}.npz")) for record in read(path)]
+
+
+def unpacked(record: Record) -> Record:
+    """The record with arrays in place of its packed maps."""
+    return {name: value.unpack() if isinstance(value, Packed) else value for name, value in record.items()}

@@ -1,0 +1,143 @@
+"""`soldnet data`, `soldnet train` and `soldnet evaluate`."""
+
+import argparse
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from ..model_core.errors import SoldNetError
+
+STAGES = ("global", "local", "estimator")
+SPLITS = ("train", "validation", "test")
+HELD_OUT_CITIES, HELD_OUT_VIEWS = 20, 3
+
+
+def _count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be 1 or more")
+    return int(text)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    index, count = map(int, text.split("/"))
+    if not 0 <= index < count:
+        raise argparse.ArgumentTypeError("I/N needs 0 <= I < N")
+    return index, count
+
+
+def add_parser(subparsers: Any) -> None:
+    data = subparsers.add_parser("data", help="render cities and prepare panoramas for training")
+    data.add_argument(
+        "data", type=Path, help="folder with hdr/, materials/, and optionally ldr/, street/, props/"
+    )
+    data.add_argument(
+        "--out", type=Path, required=True, help="dataset folder; a rerun goes on where it stopped"
+    )
+    data.add_argument("--split", choices=SPLITS, action="append", help="may be repeated (default: all three)")
+    data.add_argument(
+        "--cities", type=int, default=600, help="training cities; 0 for none (default: %(default)s)"
+    )
+    data.add_argument(
+        "--views", type=_count, default=12, help="views of each training city (default: %(default)s)"
+    )
+    data.add_argument(
+        "--held-out-cities", type=int, default=HELD_OUT_CITIES, help="for validation, and for test"
+    )
+    data.add_argument("--seed", type=int, default=0)
+    launcher = f"{os.environ.get('RANK', 0)}/{os.environ.get('WORLD_SIZE', 1)}"
+    data.add_argument(
+        "--shard",
+        type=_shard,
+        default=launcher,
+        metavar="I/N",
+        help="do part I of N (default: torchrun's rank)",
+    )
+    data.set_defaults(run=_make_data)
+
+    train = subparsers.add_parser("train", help="train one stage, or all three")
+    train.add_argument("stage", choices=(*STAGES, "all"))
+    train.add_argument("--dataset", type=Path, required=True)
+    train.add_argument(
+        "--out", type=Path, required=True, help="folder for weights, checkpoints and logs; a rerun resumes"
+    )
+    train.add_argument(
+        "--size", choices=("small", "base", "large"), help="backbone and widths (default: small)"
+    )
+    train.add_argument("--steps", type=_count, help="in place of each stage's own number")
+    train.add_argument("--batch-size", type=_count, help="for each device, in place of each stage's own")
+    train.add_argument(
+        "--workers", type=int, help="processes that prepare batches (default: all cores but one)"
+    )
+    train.add_argument("--seed", type=int)
+    train.add_argument("--accelerator", choices=("auto", "cpu", "cuda", "mps"))
+    train.add_argument("--devices", type=_count, help="on each machine (default: 1)")
+    train.add_argument("--nodes", type=_count, help="machines (default: 1)")
+    train.add_argument("--precision", choices=("32-true", "bf16-mixed"), help="default: bf16-mixed on CUDA")
+    train.set_defaults(run=_train)
+
+    evaluate = subparsers.add_parser("evaluate", help="score the weights on held-out pictures")
+    evaluate.add_argument("--data", type=Path, help="data folder, for real panoramas and photos")
+    evaluate.add_argument("--dataset", type=Path, help="dataset folder, for cities")
+    evaluate.add_argument("--split", choices=SPLITS[1:], default="validation")
+    evaluate.add_argument("--weights", type=Path)
+    evaluate.add_argument("--device")
+    evaluate.add_argument("--json", action="store_true", help="print JSON in place of a table")
+    evaluate.set_defaults(run=_evaluate)
+
+
+def _require_folder(path: Path | None) -> None:
+    if path and not path.is_dir():
+        raise SoldNetError(f"{path} is not a folder")
+
+
+def _make_data(arguments: argparse.Namespace) -> None:
+    _require_folder(arguments.data)
+    from ..training import real
+    from ..training.city.generate import generate
+
+    index, count = arguments.shard
+    for split in arguments.split or SPLITS:
+        if index == 0:
+            real.prepare(arguments.data, arguments.out, split)
+        held_out = split != "train"
+        cities = range(index, arguments.held_out_cities if held_out else arguments.cities, count)
+        generate(
+            arguments.data,
+            arguments.out,
+            split,
+            cities,
+            HELD_OUT_VIEWS if held_out else arguments.views,
+            arguments.seed,
+        )
+
+
+def _train(arguments: argparse.Namespace) -> None:
+    from ..training.fit import Run, train
+
+    options = {
+        name: value
+        for name, value in vars(arguments).items()
+        if name in Run.__annotations__ and value is not None
+    }
+    for stage in STAGES if arguments.stage == "all" else [arguments.stage]:
+        train(stage, Run(folder=arguments.out, **options))
+
+
+def _evaluate(arguments: argparse.Namespace) -> None:
+    if not (arguments.data or arguments.dataset):
+        raise SoldNetError("Name what to score on, with --data, --dataset or both")
+    _require_folder(arguments.data)
+    _require_folder(arguments.dataset)
+    from ..model_core import Estimator
+    from ..training import report
+    from ..training.evaluate import evaluate
+
+    results = evaluate(
+        Estimator.load(arguments.weights, arguments.device),
+        arguments.split,
+        arguments.data,
+        arguments.dataset,
+    )
+    as_json = json.dumps({title: figure._asdict() for title, figure in results.items()}, indent=2)
+    print(as_json if arguments.json else report.table(results))

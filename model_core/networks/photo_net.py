@@ -1,0 +1,177 @@
+"""The estimator's network: from a photo to its camera, its global codes, and a local code for any point."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from . import hourglass, layers
+from .backbone import PATCH, Backbone
+from .global_light import CLOUDY_CODE, SKY_CODE, SUN_CODE
+from .local_light import LOCAL_CODE
+
+SUN_GRID = (8, 32)
+PATCHES = 300
+MAX_ASPECT = 8
+
+
+def patch_grid(aspect: float) -> tuple[int, int]:
+    """The rows and columns of patches that a photo of this shape is resized to."""
+    aspect = min(max(aspect, 1 / MAX_ASPECT), MAX_ASPECT)
+    return round((PATCHES / aspect) ** 0.5), round((PATCHES * aspect) ** 0.5)
+
+
+class Seen(NamedTuple):
+    """What the network takes from the pixels, before it knows the camera."""
+
+    tokens: Tensor  # (n, 1 + patches, channels)
+    pixels: Tensor  # (n, 3, rows, columns) log colour over the photo's mean, at the mask's resolution
+    mean: Tensor  # (n, 3) the photo's mean linear colour
+
+
+class Reading(NamedTuple):
+    """The global light, and the features that local light is read from."""
+
+    sun_logits: Tensor  # (n, 256) over SUN_GRID
+    sun_votes: Tensor  # (n, patches, 3) each patch's own opinion
+    sunny_logit: Tensor  # (n,)
+    sky_code: Tensor
+    sun_code: Tensor
+    cloudy_code: Tensor
+    sky_radiance: Tensor  # (n, 3)
+    sun_irradiance: Tensor  # (n, 3) supposing that the sun is out
+    visibility_logits: Tensor  # (n, 1, rows, columns)
+    features: Tensor
+    context: Tensor
+
+
+class _Attention(nn.Module):
+    """A small transformer, with learnt queries ahead of the tokens it is given."""
+
+    def __init__(self, width: int, depth: int, queries: int) -> None:
+        super().__init__()
+        self.queries = nn.Parameter(torch.randn(1, queries, width) * 0.3)
+        layer = {"dim_feedforward": 3 * width, "dropout": 0.0, "activation": "gelu", "batch_first": True}
+        blocks = (
+            nn.TransformerEncoderLayer(width, width // 32, norm_first=True, **layer) for _ in range(depth)
+        )
+        self.blocks = nn.Sequential(*blocks, nn.LayerNorm(width))
+
+    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """The queries' answers, and the patches' tokens without the class token."""
+        count = self.queries.shape[1]
+        tokens = self.blocks(torch.cat([self.queries.expand(len(tokens), -1, -1), tokens], 1))
+        return tokens[:, :count], tokens[:, count + 1 :]
+
+
+def _with_class_slot(patches: Tensor) -> Tensor:
+    return F.pad(patches, (0, 0, 1, 0))
+
+
+class CameraHead(nn.Module):
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.project, self.place = nn.Linear(inputs, width), layers.perceptron(2, width, width)
+        self.attention = _Attention(width, 2, queries=1)
+        self.whole, self.each = layers.perceptron(width, width, 3), nn.Linear(width, 1)
+
+    def forward(self, seen: Seen) -> tuple[Tensor, Tensor]:
+        """(n, 3) pitch and roll in radians and the log of the frame's mean side; and each patch's ray's height."""
+        rows, columns = (side // hourglass.CELLS_PER_PATCH for side in seen.pixels.shape[2:])
+        steps = [
+            torch.arange(count, device=seen.tokens.device) - (count - 1) / 2 for count in (rows, columns)
+        ]
+        places = self.place(torch.cartesian_prod(*steps) * 6 / (rows * columns) ** 0.5)
+        answer, patches = self.attention(self.project(seen.tokens) + _with_class_slot(places))
+        return 0.3 * self.whole(answer[:, 0]).float(), 0.3 * self.each(patches)[..., 0].float()
+
+
+class PhotoNet(nn.Module):
+    cone_scale: Tensor
+
+    def __init__(
+        self,
+        pretrained: Mapping[str, Tensor],
+        backbone: str,
+        depth: int = 9,
+        rank: int = 32,
+        width: int = 192,
+    ) -> None:
+        super().__init__()
+        self.settings = {"backbone": backbone, "depth": depth, "rank": rank, "width": width}
+        self.backbone = Backbone(pretrained, depth, rank)
+        self.taps = (depth // 2, depth - 1)
+        inputs, fine = len(self.taps) * self.backbone.width, width // 4
+        self.dropout = nn.Dropout(0.1)
+        self.camera = CameraHead(inputs, width * 2 // 3)
+        self.project = nn.Linear(inputs, width)
+        self.describe = layers.perceptron(3 * hourglass.CELLS_PER_PATCH**2 + 6, width, width)
+        self.aim = layers.perceptron(3, width, width)
+        self.attention = _Attention(width, 3, queries=3)
+        self.vote = nn.Linear(width, 4)
+        self.position = layers.perceptron(width, width, SUN_GRID[0] * SUN_GRID[1])
+        self.light = layers.perceptron(width, 2 * width, 1 + SKY_CODE + SUN_CODE + CLOUDY_CODE + 8)
+        self.hourglass = hourglass.StackedHourglass(width, fine)
+        self.local = layers.perceptron(9 * fine + width + 6, 2 * width, width, LOCAL_CODE)
+        # Set on held-out pictures, where the network is less right than on those it learnt from.
+        self.register_buffer("cone_scale", torch.ones(()))
+
+    def look(self, image: Tensor) -> Seen:
+        """`image` is (n, 3, H, W) sRGB bytes, a whole number of patches each way."""
+        encoded = image / 255
+        blocks = self.backbone(encoded)
+        tokens = self.dropout(torch.cat([layers.standardise(blocks[tap]) for tap in self.taps], -1))
+        cells = [side // PATCH * hourglass.CELLS_PER_PATCH for side in image.shape[2:]]
+        # A plain power is near enough to sRGB here: the light is learnt as a multiple of this mean.
+        linear = F.adaptive_avg_pool2d(encoded.pow(2.2), cells)
+        mean = linear.mean((2, 3)) + 1e-4
+        return Seen(tokens, (linear / mean[..., None, None] + 0.01).log(), mean)
+
+    def read(self, seen: Seen, rays: Tensor) -> Reading:
+        """`rays` are the (n, rows, columns, 3) directions of the patches."""
+        cells = F.pixel_unshuffle(seen.pixels, hourglass.CELLS_PER_PATCH).flatten(2).mT
+        exposure = torch.cat([seen.mean.log() + 1.5, 4 * (seen.mean / layers.luminance(seen.mean)).log()], 1)
+        described = self.describe(torch.cat([cells, exposure[:, None].expand(-1, cells.shape[1], -1)], -1))
+        flat_rays = rays.flatten(1, 2)
+        answers, patches = self.attention(
+            self.project(seen.tokens) + _with_class_slot(described + self.aim(4 * flat_rays))
+        )
+
+        # A patch votes for the sun relative to its own azimuth, so a cue means the same anywhere in the frame.
+        across, along, up, weight = self.vote(patches).float().unbind(-1)
+        sine, cosine = F.normalize(flat_rays[..., :2], dim=-1).unbind(-1)
+        votes = torch.stack([across * cosine + along * sine, along * cosine - across * sine, up], -1)
+        pooled = 4 * (votes * weight.softmax(1)[..., None]).sum(1)
+        agreement = (pooled[..., None] * layers.directions(*SUN_GRID, rays.device).flatten(1)).sum(1)
+        areas = layers.solid_angles(*SUN_GRID, rays.device).expand(SUN_GRID).flatten()
+        sun_logits = self.position(answers[:, 0]).float() + agreement + areas.log()
+
+        sizes = [1, SKY_CODE, SUN_CODE, CLOUDY_CODE, 1, 3, 1, 3]
+        sunny, sky, sun, cloudy, sky_level, sky_tint, sun_level, sun_tint = (
+            self.light(answers[:, 1]).float().split(sizes, 1)
+        )
+        fine_rays = F.interpolate(rays.permute(0, 3, 1, 2), seen.pixels.shape[2:], mode="bilinear")
+        features, visibility = self.hourglass(torch.cat([seen.pixels, fine_rays], 1), patches)
+        return Reading(
+            sun_logits=sun_logits,
+            sun_votes=votes,
+            sunny_logit=sunny[:, 0],
+            sky_code=sky,
+            sun_code=sun,
+            cloudy_code=cloudy,
+            sky_radiance=seen.mean * (0.8 + sky_level + 0.3 * sky_tint).exp(),
+            sun_irradiance=seen.mean * (3.0 + sun_level + 0.3 * sun_tint).exp(),
+            visibility_logits=visibility,
+            features=torch.cat([features.float(), F.avg_pool2d(seen.pixels, 2)], 1),
+            context=torch.cat([answers[:, 2].float(), (sky_level + 0.3 * sky_tint).detach()], 1),
+        )
+
+    def read_points(self, reading: Reading, points: Tensor) -> tuple[Tensor, Tensor]:
+        """The local codes and (n, points, 1) sun visibilities at (n, points, 2)."""
+        around = hourglass.patch_around(reading.features, points)
+        features, pixels = around[..., :-27], around[..., -27:].unflatten(-1, (3, 9)).mean(-1)
+        context = reading.context[:, None].expand(-1, points.shape[1], -1)
+        visibility = hourglass.sample(reading.visibility_logits, points[:, :, None])[:, 0].sigmoid()
+        return self.local(torch.cat([features, pixels, context], -1)).float(), visibility

@@ -1,0 +1,112 @@
+"""Run the training stages. A run's folder holds its checkpoints, its logs and its finished weights."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import lightning
+import torch
+from lightning.pytorch.callbacks import ModelCheckpoint, TQDMProgressBar
+from lightning.pytorch.loggers import TensorBoardLogger
+
+from ..model_core import Estimator, SoldNetError, weights
+from ..model_core.networks.global_light import GlobalLight
+from ..model_core.networks.local_light import LocalLightNet
+from ..model_core.networks.photo_net import PhotoNet
+from . import scores, shards
+from .samples import Pictures
+from .stages.base import Schedule, Stage
+from .stages.estimator_stage import EstimatorStage
+from .stages.global_stage import GlobalStage, Skies
+from .stages.local_stage import LocalStage, ProbePairs
+
+# stage: steps, batch size, learning rate
+SCHEDULES = {"global": (2000, 64, 2e-3), "local": (4000, 48, 1.5e-3), "estimator": (6000, 96, 8e-4)}
+# name: widths of the global, local and estimator networks, the backbone, and how many of its blocks are used
+SIZES = {
+    "small": (64, 64, 192, weights.BACKBONE, 9),
+    "base": (128, 128, 384, "facebook/dinov2-base", 9),
+    "large": (256, 256, 768, "facebook/dinov2-large", 18),
+}
+CHECKS = 8  # validations and checkpoints in a stage
+
+
+@dataclass(frozen=True)
+class Run:
+    dataset: Path
+    folder: Path
+    size: str = "small"
+    steps: int | None = None
+    batch_size: int | None = None
+    workers: int = max((os.cpu_count() or 1) - 1, 0)
+    seed: int = 0
+    accelerator: str = "auto"
+    devices: int = 1
+    nodes: int = 1
+    precision: str | None = None
+
+
+def _read(run: Run, pattern: str) -> list[list[shards.Record]]:
+    """Training and validation records. A dataset with nothing held out is validated on what it trains on."""
+    training = shards.read_all(run.dataset, "train", pattern)
+    return [training, shards.read_all(run.dataset, "validation", pattern) or training]
+
+
+def _build(name: str, run: Run) -> Stage:
+    steps, batch_size, rate = SCHEDULES[name]
+    schedule = Schedule(run.steps or steps, run.batch_size or batch_size, rate, run.workers, run.seed)
+    global_width, local_width, width, backbone, depth = SIZES[run.size]
+    if name == "global":
+        return GlobalStage(GlobalLight(global_width), schedule, *map(Skies, _read(run, "real-hdr-*")))
+    coder = weights.load(GlobalLight, run.folder, "global")
+    if name == "local":
+        return LocalStage(LocalLightNet(local_width), coder, schedule, *map(ProbePairs, _read(run, "city-*")))
+    renderer = weights.load(LocalLightNet, run.folder, "local")
+    network = PhotoNet(weights.pretrained(backbone, run.folder), backbone, depth, width=width)
+    return EstimatorStage(
+        network, coder, renderer, schedule, *map(Pictures, _read(run, "city-*"), _read(run, "real-*"))
+    )
+
+
+def _calibrate(network: PhotoNet, run: Run) -> None:
+    """Widen the sun's cone until it holds the true sun as often as it says, on held-out panoramas."""
+    panoramas = [shards.unpacked(record) for record in shards.read_all(run.dataset, "validation", "real-*")]
+    network.cone_scale.fill_(scores.cone_scale(Estimator.load(run.folder), panoramas))
+    weights.save(network, run.folder, "estimator")
+
+
+def train(name: str, run: Run) -> None:
+    """Train one stage, or go on from its last checkpoint."""
+    if not (run.dataset / "train").is_dir():
+        raise SoldNetError(f"{run.dataset} is not a dataset. Make one with `soldnet data`")
+    lightning.seed_everything(run.seed, verbose=False)
+    stage = _build(name, run)
+    every, checkpoints = max(stage.schedule.steps // CHECKS, 1), run.folder / "checkpoints"
+    precision = run.precision or (
+        "bf16-mixed" if torch.cuda.is_available() and run.accelerator != "cpu" else "32-true"
+    )
+    trainer = lightning.Trainer(
+        accelerator=run.accelerator,
+        devices=run.devices,
+        num_nodes=run.nodes,
+        precision=precision,  # pyright: ignore[reportArgumentType] (Lightning checks the name)
+        max_steps=stage.schedule.steps,
+        val_check_interval=every,
+        check_val_every_n_epoch=None,
+        num_sanity_val_steps=0,
+        gradient_clip_val=1,
+        log_every_n_steps=25,
+        enable_model_summary=False,
+        logger=TensorBoardLogger(run.folder, "logs", name),
+        callbacks=[
+            ModelCheckpoint(checkpoints, name, every_n_train_steps=every, enable_version_counter=False),
+            TQDMProgressBar(refresh_rate=10),
+        ],
+    )
+    last = checkpoints / f"{name}.ckpt"
+    trainer.fit(stage, ckpt_path=last if last.exists() else None, weights_only=True)
+    if trainer.is_global_zero:
+        weights.save(stage.network, run.folder, name)
+        if name == "estimator":
+            _calibrate(stage.network, run)
+    trainer.strategy.barrier()

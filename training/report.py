@@ -1,0 +1,83 @@
+"""Sum observations up as figures, with 95% bootstrap intervals over places."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .scores import Observations
+
+RESAMPLES = 1000
+
+
+def _percent(values: np.ndarray) -> float:
+    return 100 * float(values.mean())
+
+
+# A figure over several scores is the mean of its statistic on each.
+FIGURES: dict[str, tuple[tuple[str, ...], Callable[[np.ndarray], Any]]] = {
+    "sun error, real panoramas, mean (°)": (("hdr_sun",), np.mean),
+    "sun error, real panoramas, median (°)": (("hdr_sun",), np.median),
+    "azimuth within 22.5° (%)": (("hdr_azimuth",), _percent),
+    "true sun inside the 80% cone (%)": (("hdr_cone",), _percent),
+    "sun error, JPEG panoramas, median (°)": (("ldr_sun",), np.median),
+    "sun error, street, mean (°)": (("street_sun",), np.mean),
+    "sun error, street, median (°)": (("street_sun",), np.median),
+    "sun error, cities, mean (°)": (("city_sun",), np.mean),
+    "sun error, cities, median (°)": (("city_sun",), np.median),
+    "light error, real panoramas, mean": (("light",), np.mean),
+    "light error, sunny panoramas, mean": (("light_sunny",), np.mean),
+    "light error, other panoramas, mean": (("light_rest",), np.mean),
+    "light error, city probes, median": (("city_light",), np.median),
+    "shade accuracy, cities (%)": (("city_sunlit", "city_shaded"), _percent),
+    "shade accuracy, photos (%)": (("photo_sunlit", "photo_shaded"), _percent),
+    "sunny or overcast (%)": (("weather",), _percent),
+    "pitch error, median (°)": (("pitch",), np.median),
+    "roll error, median (°)": (("roll",), np.median),
+    "field of view error, median (°)": (("hfov",), np.median),
+}
+
+
+class Figure(NamedTuple):
+    value: float
+    low: float
+    high: float
+    samples: int
+    places: int
+
+
+def _figure(scores: list[list[tuple[str, float]]], statistic: Callable[[np.ndarray], Any]) -> Figure:
+    places = sorted({place for score in scores for place, _ in score})
+    grouped = [
+        [np.array([value for name, value in score if name == place]) for place in places] for score in scores
+    ]
+
+    def over(chosen: np.ndarray) -> float:
+        pooled = [np.concatenate([groups[index] for index in chosen]) for groups in grouped]
+        return float(np.mean([statistic(values) for values in pooled if len(values)]))
+
+    resampled = [
+        over(chosen)
+        for chosen in np.random.default_rng(0).integers(len(places), size=(RESAMPLES, len(places)))
+    ]
+    low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
+    return Figure(over(np.arange(len(places))), low, high, sum(map(len, scores)), len(places))
+
+
+def figures(found: Observations) -> dict[str, Figure]:
+    """Every figure that the observations allow."""
+    return {
+        title: _figure([found[name] for name in names], statistic)
+        for title, (names, statistic) in FIGURES.items()
+        if all(found.get(name) for name in names)
+    }
+
+
+def table(results: dict[str, Figure]) -> str:
+    lines = ["| score | value | 95% interval | samples | places |", "|---|---|---|---|---|"]
+    for title, (value, low, high, samples, places) in results.items():
+        digits = 1 if title.endswith(")") else 2
+        lines.append(
+            f"| {title} | {value:.{digits}f} | {low:.{digits}f} to {high:.{digits}f} | {samples} | {places} |"
+        )
+    return "\n".join(lines)

@@ -1,0 +1,186 @@
+"""Stage 3: the estimator learns to read the codes of the two frozen encoder-decoders from a photo."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ...model_core.estimator import sun_gate
+from ...model_core.networks import layers
+from ...model_core.networks.global_light import GlobalLight, heading
+from ...model_core.networks.local_light import Illumination, LocalLightNet, compose
+from ...model_core.networks.photo_net import SUN_GRID, PhotoNet, Reading, Seen
+from .. import losses
+from ..losses import weighted_mean
+from ..samples import Pictures
+from .base import Batch, Schedule, Stage, channels_first
+from .global_stage import normalise
+from .local_stage import true_illumination
+
+ADAPTER_RATE = 0.5  # of the heads' learning rate
+SUN_SPREAD = 0.09  # radians over which a true sun's probability is shared between cells
+Losses = dict[str, Tensor]
+
+
+def _sun_losses(reading: Reading, batch: Batch) -> Losses:
+    truth, weights = batch["sun_direction"], batch["has_direction"]
+    cells = layers.directions(*SUN_GRID, truth.device).flatten(1)
+    areas = layers.solid_angles(*SUN_GRID, truth.device).expand(SUN_GRID).flatten()
+    cosines = (truth[..., None] * cells).sum(1)
+    position = F.cross_entropy(
+        reading.sun_logits, (cosines / SUN_SPREAD**2 + areas.log()).softmax(1), reduction="none"
+    )
+    expected = F.normalize((reading.sun_logits.softmax(1)[:, None] * cells).sum(2), dim=1)
+    votes = (F.normalize(reading.sun_votes, dim=-1, eps=0.1) - truth[:, None]).norm(dim=-1)
+    weather = F.binary_cross_entropy_with_logits(
+        reading.sunny_logit, 0.02 + 0.96 * batch["sunny"], reduction="none"
+    )
+    return {
+        "sun_position": 0.4 * weighted_mean(position, weights),
+        "sun_angle": weighted_mean((expected - truth).norm(dim=1), weights),
+        "sun_votes": 0.5 * weighted_mean(votes, weights),
+        "weather": 0.5 * weighted_mean(weather, batch["has_weather"]),
+    }
+
+
+def _level_error(estimate: Tensor, truth: Tensor) -> Tensor:
+    """Log error in brightness, and in colour."""
+    error = ((estimate + 1e-4) / (truth + 1e-4)).log()
+    return error.mean(1).abs() + 1.5 * (error - error.mean(1, keepdim=True)).abs().mean(1)
+
+
+def _mask_losses(reading: Reading, batch: Batch) -> Losses:
+    logits, truth, weights = reading.visibility_logits[:, 0], batch["sunlit"], batch["sunlit_weight"]
+    errors = (logits.sigmoid() - truth).square() + F.binary_cross_entropy_with_logits(
+        logits, truth, reduction="none"
+    )
+    return {"visibility": 1.5 * (errors * weights).sum() / weights.sum().clamp(min=1)}
+
+
+class EstimatorStage(Stage):
+    def __init__(
+        self,
+        network: PhotoNet,
+        coder: GlobalLight,
+        renderer: LocalLightNet,
+        schedule: Schedule,
+        training: Pictures,
+        validation: Pictures,
+    ) -> None:
+        super().__init__(schedule, training.batch, validation.batch)
+        self.network, self.coder, self.renderer = network, coder, renderer
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        heads = [value for name, value in self.network.named_parameters() if not name.startswith("backbone.")]
+        adapters = {
+            "params": list(self.network.backbone.parameters()),
+            "lr": ADAPTER_RATE * self.schedule.learning_rate,
+        }
+        return [{"params": heads}, adapters]
+
+    def _camera_losses(self, seen: Seen, batch: Batch) -> Losses:
+        camera, heights = self.network.camera(seen)
+        pitch, roll, field = (camera - batch["camera"]).abs().mean(0)
+        return {
+            "pitch": 3 * pitch,
+            "roll": 4 * roll,
+            "field": field,
+            "rays": 2 * F.l1_loss(heights, batch["ray_heights"]),
+        }
+
+    def _global_losses(self, reading: Reading, truth: Illumination, batch: Batch) -> tuple[Losses, Tensor]:
+        """The losses, and the decoded sky. It is anchored on the true sun, which has losses of its own."""
+        sky, mask, sunny = (
+            channels_first(batch["sky"]),
+            (channels_first(batch["sky_mask"]) > 0.9).float(),
+            batch["sunny"],
+        )
+        anchor, unit_sky = truth.sun_direction, normalise(sky, mask, batch)[0]
+        seen_sky = batch["has_light"] * (layers.mean_radiance(mask)[:, 0] > 0.25)
+        decoded = torch.where(
+            sunny.bool()[:, None, None, None],
+            self.coder.sky.decode(reading.sky_code, anchor),
+            self.coder.cloudy.decode(reading.cloudy_code, heading(anchor)),
+        )
+        with torch.no_grad():
+            cloudy_code = self.coder.cloudy.encode(unit_sky, mask, heading(anchor))
+        codes = (
+            weighted_mean((reading.sky_code - truth.sky_code).square(), seen_sky)
+            + weighted_mean((reading.sun_code - truth.sun_code).square(), seen_sky * sunny)
+            + weighted_mean((reading.cloudy_code - cloudy_code).square(), seen_sky * (1 - 0.9 * sunny))
+        )
+        terms = {
+            "codes": 0.1 * codes,
+            "sky": weighted_mean(losses.log_error(decoded, unit_sky) * mask, seen_sky),
+            "sky_level": 0.6
+            * weighted_mean(_level_error(reading.sky_radiance, truth.sky_radiance), seen_sky),
+            "sun_level": weighted_mean(
+                _level_error(reading.sun_irradiance, truth.sun_irradiance), batch["has_light"] * sunny
+            ),
+        }
+        return terms, decoded * (reading.sky_radiance / layers.mean_radiance(decoded))[..., None, None]
+
+    def _local_losses(
+        self, reading: Reading, truth: Illumination, sky: Tensor, batch: Batch
+    ) -> tuple[Losses, list[Tensor]]:
+        ambient, silhouette = channels_first(batch["ambient"]), channels_first(batch["silhouette"])
+        code, seen_visibility = (
+            value[:, 0] for value in self.network.read_points(reading, batch["point"][:, None])
+        )
+        # Where a panorama's camera stood in shade, the weather is unknown and the network's own view is used.
+        known, true_visibility = batch["has_weather"][:, None].bool(), batch["visibility"][:, None]
+        visibility = torch.where(known, true_visibility, seen_visibility.detach())
+        gate = torch.where(
+            known, batch["sunny"][:, None], sun_gate(reading.sunny_logit.sigmoid().detach())[:, None]
+        )
+        light = Illumination(
+            reading.sky_code.detach(),
+            reading.sun_code.detach(),
+            truth.sun_direction,
+            reading.sky_radiance,
+            reading.sun_irradiance * gate,
+        )
+        logits = self.renderer.silhouette_logits(code)
+        from_sky, from_sun = compose(sky, logits.sigmoid(), *self.renderer.render(code, light, visibility))
+        estimate = from_sky + from_sun
+
+        shading, true_shading = losses.shaded_sphere(estimate), losses.shaded_sphere(ambient)
+        direct = losses.sunlit_sphere(truth.sun_direction, light.sun_irradiance * visibility)
+        true_direct = losses.sunlit_sphere(truth.sun_direction, truth.sun_irradiance * true_visibility)
+        level = layers.luminance(layers.mean_radiance(ambient)).clamp(min=1e-3)[..., None, None]
+        with torch.no_grad():
+            true_code = self.renderer.encode(
+                channels_first(batch["appearance"]), silhouette, truth, true_visibility
+            )
+        weights = batch["has_point"]
+        terms = {
+            "local_code": 0.2 * weighted_mean((code - true_code).square(), batch["has_probe"]),
+            "silhouette": weighted_mean(
+                F.binary_cross_entropy_with_logits(logits, silhouette, reduction="none"), weights
+            ),
+            "local_map": 1.5 * weighted_mean(losses.log_error(estimate / level, ambient / level), weights),
+            "ambient": weighted_mean(((shading + 1e-3) / (true_shading + 1e-3)).log().abs(), weights),
+            "light": weighted_mean(
+                torch.log1p(losses.relative_error(shading + direct, true_shading + true_direct)), weights
+            ),
+        }
+        return terms, [ambient, estimate]
+
+    def measure(self, batch: Batch) -> tuple[Losses, list[Tensor]]:
+        image = channels_first(batch["image"])
+        seen = self.network.look(image)
+        reading = self.network.read(seen, batch["rays"])
+        mask = (channels_first(batch["sky_mask"]) > 0.9).float()
+        truth = true_illumination(self.coder, channels_first(batch["sky"]), mask, batch)
+        truth = truth._replace(sky_radiance=truth.sky_radiance.clamp(min=1e-4))
+        global_terms, sky = self._global_losses(reading, truth, batch)
+        local_terms, maps = self._local_losses(reading, truth, sky, batch)
+        terms = self._camera_losses(seen, batch) | _sun_losses(reading, batch) | _mask_losses(reading, batch)
+        pictures = [
+            (image[:8] / 255) ** 2.2,
+            channels_first(batch["sunlit"]),
+            reading.visibility_logits.sigmoid(),
+            *maps,
+        ]
+        return terms | global_terms | local_terms, pictures
