@@ -120,7 +120,7 @@ def _headings(capture: "Capture", place: tuple[float, float], year: int) -> list
     if capture.heading is None:
         return []
     year = min(max(year, 2010), 2029)  # the span of the magnetic models; the field drifts slowly
-    corrected = capture.heading + GeoMag(base_year=year).calculate(*place, alt=0, time=year).d
+    corrected = capture.heading + GeoMag(base_year=datetime(year, 1, 1)).calculate(*place, alt=0, time=year).d
     stated, other = (capture.heading, corrected) if capture.true_north else (corrected, capture.heading)
     return [(0.65, stated), (0.2, other), (0.15, stated + 180)]
 
