@@ -2,15 +2,14 @@
 
 import argparse
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ..model_core.errors import SoldNetError
 from ..model_core.lighting import MAX_MAP_HEIGHT
+from .options import within
 
 DEFAULT_POINT = (0.5, 0.8)
-READ_SIDE = 1280  # more than the estimator and the preview need
 
 
 def add_parser(subparsers: Any) -> None:
@@ -26,16 +25,16 @@ def add_parser(subparsers: Any) -> None:
     )
     parser.add_argument(
         "--height",
-        type=_within(int, 1, MAX_MAP_HEIGHT),
+        type=within(int, 1, MAX_MAP_HEIGHT),
         default=256,
         metavar="ROWS",
         help="of each map (default: 256)",
     )
     parser.add_argument("--format", choices=("exr", "hdr"), default="exr", help="of each map (default: exr)")
     camera = parser.add_argument_group("camera, in degrees (default: from EXIF, or estimated)")
-    camera.add_argument("--hfov", type=_within(float, 1, 179), help="field of view across the width")
-    camera.add_argument("--pitch", type=_within(float, -90, 90), help="positive looks up")
-    camera.add_argument("--roll", type=_within(float, -180, 180), help="positive turns the camera clockwise")
+    camera.add_argument("--hfov", type=within(float, 1, 170), help="field of view across the width")
+    camera.add_argument("--pitch", type=within(float, -90, 90), help="positive looks up")
+    camera.add_argument("--roll", type=within(float, -180, 180), help="positive turns the camera clockwise")
     parser.add_argument("--weights", type=Path, metavar="DIR", help="a folder made by `soldnet train`")
     parser.add_argument("--device", help="cpu, cuda or mps (default: the fastest)")
     parser.set_defaults(run=run)
@@ -52,19 +51,11 @@ def parse_point(text: str) -> tuple[float, float]:
     raise argparse.ArgumentTypeError(f"a point is two numbers from 0 to 1, such as 0.5,0.8, not {text!r}")
 
 
-def _within(kind: type, low: float, high: float) -> Callable[[str], Any]:
-    def number(text: str) -> Any:
-        if not low <= (value := kind(text)) <= high:
-            raise argparse.ArgumentTypeError(f"must be from {low} to {high}, not {text}")
-        return value
-
-    return number
-
-
 def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from ..model_core import Estimator
+    from ..model_core.estimator import READ_SIDE
     from ..model_core.photo import read_photo
     from .results import ResultFolders, write_result
 

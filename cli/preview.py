@@ -10,8 +10,8 @@ from ..model_core.colour import linear_to_bytes
 from ..model_core.lighting import LocalLight
 from ..model_core.photo import Photo
 
-SIDE = 960
-MAP_HEIGHT = 120
+SIDE = 768
+MAP_HEIGHT = 128
 BALL_SIZE = 72
 BALL_SAMPLES = 32  # the shading is smooth, so it is worked out small and enlarged
 BALL_ALBEDO = 0.5
