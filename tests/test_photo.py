@@ -55,6 +55,14 @@ def test_orientations_match_pillow(kind, orientation):
     assert read_photo(file, 30).pixels.shape == ((30, 20, 3) if orientation > 4 else (20, 30, 3))
 
 
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_heic_is_turned_once(orientation):
+    block, file = Image.Exif(), BytesIO()
+    block[Base.Orientation] = orientation
+    pillow_heif.from_bytes("RGB", PICTURE.size, PICTURE.tobytes()).save(file, exif=block.tobytes())
+    assert difference(read_photo(file.getvalue()).pixels, decoding.turn_upright(PIXELS, orientation)) < 3
+
+
 @pytest.mark.parametrize(
     ("kind", "mode"),
     [(kind, "RGB") for kind in FORMATS] + [("PNG", "RGBA"), ("PNG", "P"), ("JPEG", "CMYK"), ("TIFF", "CMYK")],

@@ -79,7 +79,7 @@ def _label_global(record: Record, yaw: float) -> Record:
         labels["has_direction"] = bool(sunny) or record["kind"] == "street"
     if sun and "sky" in record:
         labels |= {"has_light": 1, "sun_irradiance": sun["irradiance"], "sky": record["sky"]}
-        labels["sun_patch"] = record["patch"] if "patch" in record else sun_shape.disc(sun["size"])
+        labels["sun_patch"] = np.array(record["patch"]) if "patch" in record else sun_shape.disc(sun["size"])
     return labels
 
 

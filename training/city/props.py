@@ -48,7 +48,7 @@ def load(folder: Path) -> dict[str, list[tuple[Any, float]]]:
         mesh.update()
         mesh.use_fake_user = True
         for material in filter(None, mesh.materials):
-            _make_dielectric(material)
+            _make_plain(material)
         bpy.data.batch_remove(list(bpy.data.objects))
         kind, height = next(
             (kind, height) for names, kind, height in KINDS if re.search(names, path.stem, re.I)
@@ -57,11 +57,12 @@ def load(folder: Path) -> dict[str, list[tuple[Any, float]]]:
     return props
 
 
-def _make_dielectric(material: Any) -> None:
-    """glTF's default is metal, which game assets leave in place."""
+def _make_plain(material: Any) -> None:
+    """Game assets are often left metallic, or made to glow. The sun and the sky must be the only lights."""
+    material.cycles.emission_sampling = "NONE"
     for node in material.node_tree.nodes:
         if node.type == "BSDF_PRINCIPLED":
-            node.inputs["Metallic"].default_value = 0
+            node.inputs["Metallic"].default_value = node.inputs["Emission Strength"].default_value = 0
             node.inputs["Roughness"].default_value = 0.4
 
 

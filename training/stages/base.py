@@ -78,8 +78,9 @@ class Stage(lightning.LightningModule):
             batches, batch_size=None, num_workers=plan.workers, pin_memory=self.device.type == "cuda"
         )
 
-    def val_dataloader(self) -> list[Batch]:
-        return list(_Batches(self.sources[1], self.schedule.batch_size, [1 << 30], 0, VALIDATION_BATCHES))
+    def val_dataloader(self) -> DataLoader[Batch]:
+        batches: Any = list(_Batches(self.sources[1], self.schedule.batch_size, [1 << 30], 0, VALIDATION_BATCHES))
+        return DataLoader(batches, batch_size=None)
 
     def configure_optimizers(self) -> Any:
         plan = self.schedule
