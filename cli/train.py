@@ -8,7 +8,7 @@ from typing import Any
 
 from ..model_core.errors import SoldNetError
 
-STAGES = ("global", "local", "estimator")
+STAGES = ("global", "factors", "local", "estimator")
 SPLITS = ("train", "validation", "test")
 HELD_OUT_CITIES, HELD_OUT_VIEWS = 20, 3
 
@@ -55,7 +55,7 @@ def add_parser(subparsers: Any) -> None:
     )
     data.set_defaults(run=_make_data)
 
-    train = subparsers.add_parser("train", help="train one stage, or all three")
+    train = subparsers.add_parser("train", help="train one stage, or all of them")
     train.add_argument("stage", choices=(*STAGES, "all"))
     train.add_argument("--dataset", type=Path, required=True)
     train.add_argument(

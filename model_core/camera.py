@@ -1,6 +1,7 @@
-"""A pinhole camera that looks along the heading, on the axes of `panorama`."""
+"""A pinhole camera, on the axes of `panorama`: alone it looks along the heading, and a view stands it in a world."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,15 +15,16 @@ class Camera:
 
     hfov: float  # spans the photo's width
     pitch: float  # positive looks up
-    roll: (
-        float  # positive turns the camera clockwise as its holder sees it, so the horizon rises to the right
-    )
+    roll: float  # positive turns it clockwise as its holder sees it, so the horizon rises to the right
     aspect: float  # width / height
+    shift: tuple[float, float] = (
+        0,
+        0,
+    )  # of the photo's centre, right of and above the axis, at a distance of 1
 
     def axes(self, yaw: float = 0) -> np.ndarray:
         """(3, 3) rows: right, up and forward, with the camera turned `yaw` to the right."""
-        forward = panorama.to_direction(yaw, self.pitch)
-        right, up = panorama.to_direction(yaw + 90, 0), panorama.to_direction(yaw, self.pitch + 90)
+        forward, right, up = panorama.to_direction([yaw, yaw + 90, yaw], [self.pitch, 0, self.pitch + 90])
         cos, sin = np.cos(np.radians(self.roll)), np.sin(np.radians(self.roll))
         return np.stack([cos * right - sin * up, sin * right + cos * up, forward])
 
@@ -34,8 +36,8 @@ class Camera:
 
     def rays(self, u: ArrayLike, v: ArrayLike, yaw: float = 0) -> np.ndarray:
         """(..., 3) unit directions through points of the photo."""
-        width, height = self.frame
-        x, y = np.broadcast_arrays((np.asarray(u) - 0.5) * width, (0.5 - np.asarray(v)) * height)
+        (width, height), (right, up) = self.frame, self.shift
+        x, y = np.broadcast_arrays((np.asarray(u) - 0.5) * width + right, (0.5 - np.asarray(v)) * height + up)
         scale = 1 / np.sqrt(x * x + y * y + 1)
         return np.stack([x * scale, y * scale, scale], -1) @ self.axes(yaw).astype(x.dtype)
 
@@ -44,9 +46,64 @@ class Camera:
         u, v = ((np.arange(count, dtype=np.float32) + 0.5) / count for count in (columns, rows))
         return self.rays(u, v[:, None], yaw)
 
-    def project(self, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def project(self, direction: np.ndarray, yaw: float = 0) -> tuple[np.ndarray, np.ndarray]:
         """The (u, v) of (..., 3) directions; NaN for those behind the camera."""
-        x, y, depth = np.moveaxis(direction @ self.axes().T.astype(direction.dtype), -1, 0)
+        x, y, depth = np.moveaxis(direction @ self.axes(yaw).T.astype(direction.dtype), -1, 0)
         depth = np.where(depth > 0, depth, np.nan)
-        width, height = self.frame
-        return 0.5 + x / depth / width, 0.5 - y / depth / height
+        (width, height), (right, up) = self.frame, self.shift
+        return 0.5 + (x / depth - right) / width, 0.5 - (y / depth - up) / height
+
+    def disagreement(self, other: "Camera") -> float:
+        """The largest difference in pitch, roll or field of view, taking a shifted camera by its photo's centre."""
+        pitches = [float(panorama.to_angles(camera.rays(0.5, 0.5))[1]) for camera in (self, other)]
+        return max(abs(pitches[0] - pitches[1]), abs(self.roll - other.roll), abs(self.hfov - other.hfov))
+
+
+@dataclass(frozen=True)
+class View:
+    """A camera in a world whose Z is up. Its heading is `yaw` degrees to the right of Y."""
+
+    camera: Camera
+    yaw: float = 0
+    position: tuple[float, float, float] = (0, 0, 0)
+
+    @classmethod
+    def from_plain(cls, fields: dict[str, Any]) -> "View":
+        """The inverse of `dataclasses.asdict`, through JSON."""
+        camera = Camera(**fields["camera"] | {"shift": tuple(fields["camera"]["shift"])})
+        return cls(camera, fields["yaw"], tuple(fields["position"]))
+
+    @classmethod
+    def from_frame(cls, position: ArrayLike, centre: np.ndarray, right: np.ndarray, up: np.ndarray) -> "View":
+        """The view of a rectangle whose centre is at `centre` from the eye, and whose sides are `right` and `up`."""
+        width, height = float(np.linalg.norm(right)), float(np.linalg.norm(up))
+        forward = np.cross(up, right) / (width * height)
+        depth = float(forward @ centre)
+        # Straight up or down there is no heading, so the top of the photo gives it.
+        heading = forward if np.hypot(*forward[:2]) > 1e-4 else -up * np.sign(forward[2])
+        yaw, pitch = float(panorama.to_angles(heading)[0]), float(panorama.to_angles(forward)[1])
+        level_right, level_up, _ = Camera(60, pitch, 0, 1).axes(yaw)
+        hfov, roll = 2 * np.arctan(width / depth / 2), np.arctan2(-right @ level_up, right @ level_right)
+        shift = float(centre @ right) / width / depth, float(centre @ up) / height / depth
+        x, y, z = np.asarray(position, float).tolist()
+        return cls(
+            Camera(float(np.degrees(hfov)), pitch, float(np.degrees(roll)), width / height, shift),
+            yaw,
+            (x, y, z),
+        )
+
+    def project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (u, v) of (..., 3) points; NaN for those behind the camera."""
+        return self.camera.project(points - np.array(self.position, points.dtype), self.yaw)
+
+    def nearest(self, points: np.ndarray) -> np.ndarray:
+        """(..., 2) the point of the photo that is nearest to where each point shows, or would show."""
+        offsets, forward = points - np.array(self.position), self.camera.axes(self.yaw)[2]
+        ahead = offsets + np.maximum(1e-6 - offsets @ forward, 0)[..., None] * forward
+        return np.stack(self.camera.project(ahead, self.yaw), -1).clip(0, 1)
+
+    def on_ground(self, u: float, v: float, ground: float) -> np.ndarray | None:
+        """Where the photo's (u, v) meets the level plane at this height; None if it never does."""
+        ray = self.camera.rays(u, v, self.yaw)
+        reach = (ground - self.position[2]) / ray[2] if ray[2] else 0
+        return self.position + reach * ray if reach > 0 else None

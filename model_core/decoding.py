@@ -15,10 +15,10 @@ from PIL.ExifTags import IFD, Base
 from .colour import linear_to_bytes
 from .errors import SoldNetError
 from .exif import Tags
+from .map_files import EXR_MAGIC
 
 MAX_MEGAPIXELS = 160
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF", "BMP", "GIF", "JPEG2000", "PPM", "TGA")
-EXR_MAGIC = b"v/1\x01"
 BAND_PIXELS = 1 << 21
 FILTER_MARGIN = 1.5  # whole-number reduction stops this far above the target size, and a filter does the rest
 TRANSPARENT_GREY = 128  # stands in for fully transparent pixels, whose stored colour is arbitrary
@@ -36,6 +36,7 @@ class StoredImage:
     orientation: int = 1
     tags: Tags = field(default_factory=dict)
     gps: Tags = field(default_factory=dict)
+    plain: str | None = None  # its format, if a reader that ignores colour profiles shows the same colours
 
 
 def decode(file: BinaryIO, max_side: int | None) -> StoredImage:
@@ -114,10 +115,12 @@ def _decode_with_pillow(file: BinaryIO, max_side: int | None) -> StoredImage:
             target,
             draft[1][2:] if draft else None,
         )
+        profile = image.info.get("icc_profile")
+        is_plain = image.mode == "RGB" and not (profile and _profile_transform(profile, "RGB"))
         if image.format == "TIFF":  # the one format that Pillow turns upright as it loads
             pixels = turn_upright(pixels, {6: 8, 8: 6}.get(orientation, orientation))
             size = (size[1], size[0]) if orientation > 4 else size
-    return StoredImage(pixels, size, orientation, tags, gps)
+    return StoredImage(pixels, size, orientation, tags, gps, image.format if is_plain else None)
 
 
 def _to_srgb(band: Image.Image) -> Image.Image:
@@ -169,7 +172,7 @@ def _decode_exr(file: BinaryIO, max_side: int | None) -> StoredImage:
         encoded = _encode_linear(linear).reshape(bottom - top, size[0], -1)
         return Image.fromarray(encoded if names == "RGB" else encoded[..., 0]).convert("RGB")
 
-    return StoredImage(shrink(read_band, size, fit(size, max_side)), size)
+    return StoredImage(shrink(read_band, size, fit(size, max_side)), size, plain="EXR")
 
 
 def _encode_linear(linear: np.ndarray) -> np.ndarray:

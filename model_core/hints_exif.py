@@ -5,6 +5,7 @@ dropped, and the rest compete with the chance that the tags are simply wrong.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,6 @@ from . import panorama
 
 if TYPE_CHECKING:
     from .exif import Capture
-    from .photo import Photo
 
 PICTURE = "the picture"
 CLOCK = "the picture, with EXIF time and place"
@@ -67,14 +67,16 @@ def candidates(capture: "Capture") -> list[Candidate]:
     ]
 
 
-def fuse(directions: np.ndarray, probabilities: np.ndarray, photo: "Photo") -> tuple[np.ndarray, str]:
+def fuse(
+    directions: np.ndarray, probabilities: np.ndarray, hints: Sequence[Candidate]
+) -> tuple[np.ndarray, str]:
     """Reweight a distribution over (n, 3) upper-hemisphere directions, and say what it now rests on."""
     azimuth, elevation = panorama.to_angles(directions)
     half_cell = math.sqrt(360 * 90 / len(directions)) / 2  # a narrower bell would fall between the cells
     # The density of elevations before anything is known, which the network's distribution already holds.
     usual = (np.cos(np.radians(elevation)) + 0.2) / (math.degrees(1) + 0.2 * 90)
     ratios = {CLOCK: np.zeros(len(directions)), COMPASS: np.zeros(len(directions))}
-    for candidate in candidates(photo.capture):
+    for candidate in hints:
         height = _bell(elevation - candidate.elevation, max(ELEVATION_ERROR, half_cell)) / usual
         support = probabilities @ height
         if support < MIN_SUPPORT:

@@ -83,6 +83,13 @@ def resize(radiance: np.ndarray, width: int) -> np.ndarray:
     return np.ascontiguousarray(np.tensordot(across, shorter, (1, 1)).swapaxes(0, 1))
 
 
+def turn(radiance: np.ndarray, degrees: float) -> np.ndarray:
+    """Move a (..., rows, width, channels) map's content to the right."""
+    whole, part = divmod(degrees / 360 * radiance.shape[-2], 1)
+    turned = np.roll(radiance, int(whole), -2)
+    return turned + np.float32(part) * (np.roll(turned, 1, -2) - turned)
+
+
 def add_disc(radiance: np.ndarray, direction: np.ndarray, size: float, irradiance: np.ndarray) -> None:
     """Add a disc `size` degrees across to a whole-sphere map, with exactly this energy at any resolution."""
     rows, width = radiance.shape[:2]

@@ -1,7 +1,7 @@
 """Photos as people have them, turned into sRGB pixels."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -11,7 +11,8 @@ from PIL import Image
 
 from . import decoding
 from .errors import SoldNetError
-from .exif import Capture, field_of_view, read_capture
+from .exif import field_of_view, read_capture
+from .hints_exif import Candidate, candidates
 
 FileSource = str | os.PathLike[str] | bytes
 
@@ -24,7 +25,9 @@ class Photo:
     size: tuple[int, int]  # width and height before shrinking
     hfov: float | None = None  # degrees across the width, from EXIF
     orientation: int = 1  # the file's EXIF orientation, 1..8
-    capture: Capture = field(default=Capture(), repr=False)
+    plain: str | None = None  # as in `StoredImage`
+    exposure_value: float | None = None  # EV at ISO 100
+    sun_hints: tuple[Candidate, ...] = field(default=(), repr=False)  # all that is kept of time and place
 
 
 def read_photo(source: FileSource, max_side: int | None = None, upright: bool = True) -> Photo:
@@ -38,6 +41,7 @@ def read_photo(source: FileSource, max_side: int | None = None, upright: bool = 
             stored = decoding.decode(file, max_side)
     except SoldNetError as error:
         raise SoldNetError(f"Cannot read {name}: {error}") from error
+    capture = read_capture(stored.tags, stored.gps)
     turn = stored.orientation if upright else 1
     width, height = stored.size
     size = (height, width) if turn > 4 else (width, height)
@@ -46,7 +50,9 @@ def read_photo(source: FileSource, max_side: int | None = None, upright: bool = 
         size=size,
         hfov=field_of_view(stored.tags, size),
         orientation=stored.orientation,
-        capture=read_capture(stored.tags, stored.gps),
+        plain=stored.plain,
+        exposure_value=capture.exposure_value,
+        sun_hints=tuple(candidates(capture)),
     )
 
 
@@ -55,8 +61,7 @@ def as_photo(source: FileSource | Photo | np.ndarray, max_side: int | None = Non
     if isinstance(source, str | os.PathLike | bytes):
         return read_photo(source, max_side)
     if isinstance(source, Photo):
-        pixels = _shrink(source.pixels, max_side)
-        return Photo(pixels, source.size, source.hfov, source.orientation, source.capture)
+        return replace(source, pixels=_shrink(source.pixels, max_side))
     if not isinstance(source, np.ndarray):
         raise SoldNetError(f"A photo must be a path, a file's bytes or an array, not {type(source).__name__}")
     if source.dtype != np.uint8 or source.ndim != 3 or source.shape[2] != 3 or not source.size:

@@ -20,7 +20,7 @@ MIN_DAYLIGHT, SURE_DAYLIGHT = 8, 10
 def doubt(photo: Photo) -> str | None:
     """A sentence on why the estimate should not be trusted, or None."""
     pixels = as_photo(photo, SIDE).pixels.astype(np.float32)
-    levels, exposure = luminance(pixels), photo.capture.exposure_value
+    levels, exposure = luminance(pixels), photo.exposure_value
     if np.ptp(np.percentile(levels, [0.2, 99.8])) < MIN_CONTRAST:
         return BLANK
     if exposure is not None and exposure < MIN_DAYLIGHT:

@@ -1,51 +1,166 @@
-"""One photo's estimated light, and the light at any point of it."""
+"""One photo's estimated light: the light at any point of it, and edits."""
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
+from . import edits
 from .camera import Camera
 from .errors import SoldNetError
 from .lighting import LocalLight, Sun
-from .networks.local_light import Illumination, LocalLightNet, compose
+from .networks.global_light import SKY_SHAPE
+from .relight import Daylight, LightFactors, Relighter, to_maps
 
-
-def to_map(maps: Tensor) -> np.ndarray:
-    """(1, channels, rows, width) -> (rows, width, channels)."""
-    return maps[0].permute(1, 2, 0).contiguous().cpu().numpy()
+USUAL_POINT = (0.5, 0.8)
+POINTS_AT_ONCE = 32  # bounds the memory that many points take
+EDITED = "an edit"
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    sun: Sun
     camera: Camera  # the one that was used: as given, else from EXIF, else as seen
     seen_camera: Camera  # as the network sees it
     sunny: float  # the probability that the sun is out
     sun_cone: float  # degrees around the estimate that hold the true sun four times in five
+    sun_source: str  # what the sun's direction rests on
+    sun_distribution: np.ndarray = field(repr=False)  # (8, 32) probabilities over the upper hemisphere
     doubt: str | None  # why the photo is outside the model's reach, if it is
-    visibility: np.ndarray = field(repr=False)  # (rows, columns) over the photo, 0 shade .. 1 sun
-    _sky: Tensor = field(repr=False)
-    _light: Illumination = field(repr=False)
-    _read_point: Callable[[float, float], tuple[Tensor, Tensor]] = field(repr=False)
-    _renderer: LocalLightNet = field(repr=False)
+    mask: np.ndarray = field(repr=False)  # (rows, columns) over the photo: 0 shade .. 1 sun, were it out
+    daylight: Daylight = field(repr=False)
+    relighter: Relighter = field(repr=False)
+    # (n, 2) points -> their (n, 64) local codes and (n, 1) sun visibilities
+    read_points: Callable[[Tensor], tuple[Tensor, Tensor]] = field(repr=False)
+    fixed_visibility: float | None = None
+
+    @property
+    def sun(self) -> Sun:
+        return self.daylight.sun
+
+    @cached_property
+    def _sky(self) -> Tensor:
+        return self.relighter.sky(self.daylight)
 
     @property
     def sky(self) -> np.ndarray:
         """(32, 128, 3) the upper hemisphere, with no sun and no scenery."""
-        return to_map(self._sky)
+        return to_maps(self._sky)[0]
 
-    @torch.inference_mode()
+    @property
+    def visibility(self) -> np.ndarray:
+        """(rows, columns) over the photo, 0 shade .. 1 sun."""
+        return self.mask if self._even_visibility is None else np.full_like(self.mask, self._even_visibility)
+
+    @property
+    def _even_visibility(self) -> float | None:
+        return self.fixed_visibility if self.daylight.weather else 0.0
+
+    @property
+    def factors(self) -> LightFactors:
+        return self.relighter.split(self.daylight)
+
     def at(self, u: float, v: float) -> LocalLight:
         """The light just above the surface that the photo shows at (u, v), 0..1 from its top left."""
-        if not all(math.isfinite(value) and 0 <= value <= 1 for value in (u, v)):
-            raise SoldNetError(f"The point ({u}, {v}) is off the photo: u and v run from 0 to 1")
-        code, visibility = self._read_point(float(u), float(v))
-        silhouette = self._renderer.silhouette_logits(code).sigmoid()
-        sky_lit, sun_lit = compose(
-            self._sky, silhouette, *self._renderer.render(code, self._light, visibility)
+        return self.at_points([(u, v)])[0]
+
+    @torch.inference_mode()
+    def at_points(self, points: ArrayLike) -> list[LocalLight]:
+        """The light at each of (n, 2) points, which is quicker than one at a time."""
+        try:
+            spots = np.asarray(points, np.float32).reshape(-1, 2)
+        except (TypeError, ValueError) as error:
+            raise SoldNetError(f"A point is two numbers, u and v, unlike those of {points!r}") from error
+        for u, v in spots[~((spots >= 0) & (spots <= 1)).all(1)]:
+            raise SoldNetError(f"The point ({u:g}, {v:g}) is off the photo: u and v run from 0 to 1")
+        lights = []
+        for first in range(0, len(spots), POINTS_AT_ONCE):
+            some = torch.tensor(spots[first : first + POINTS_AT_ONCE], device=self.relighter.device)
+            codes, visibility = self.read_points(some)
+            if self._even_visibility is not None:
+                visibility = torch.full_like(visibility, self._even_visibility)
+            lights += self.relighter.local(self.daylight, self._sky, codes, visibility)
+        return lights
+
+    def edit(
+        self,
+        *,
+        sun_azimuth: float | None = None,
+        sun_elevation: float | None = None,
+        sun_gain: float = 1,
+        sun_tint: ArrayLike | None = None,
+        sun_size: float | None = None,
+        sky_gain: float = 1,
+        sky_tint: ArrayLike | None = None,
+        sky_shape: np.ndarray | None = None,
+        sun_visibility: float | None = None,
+        exposure: float = 0,
+        sunny: bool | None = None,
+        sun_from: "Scene | None" = None,
+        sky_from: "Scene | None" = None,
+        local_from: "Scene | None" = None,
+    ) -> "Scene":
+        """A new scene with some factors changed. `edits` gives the meanings and the limits."""
+        given = locals()
+        for name in edits.NUMBERS:
+            edits.check(name, given[name])
+        for name in edits.DONORS:
+            if not isinstance(given[name], Scene | None):
+                raise SoldNetError(
+                    f"{name} must come from `estimate` or `from_panorama`, unlike {given[name]!r}"
+                )
+        light = _borrow(self.daylight, sun_from and sun_from.daylight, sky_from and sky_from.daylight)
+        if sunny is not None:
+            light = replace(light, weather=float(bool(sunny)))
+        sun = light.full_sun
+        sun = replace(
+            sun,
+            azimuth=sun.azimuth if sun_azimuth is None else 180 - (180 - float(sun_azimuth)) % 360,
+            elevation=sun.elevation if sun_elevation is None else float(sun_elevation),
+            irradiance=edits.tinted(sun.irradiance, sun_tint, "sun_tint")
+            * np.float32(sun_gain * 2.0**exposure),
         )
-        return LocalLight(self.sun, float(visibility), to_map(sky_lit), to_map(sun_lit))
+        radiance = edits.tinted(light.sky_radiance, sky_tint, "sky_tint") * np.float32(
+            sky_gain * 2.0**exposure
+        )
+        light = replace(light, full_sun=sun, sky_radiance=radiance)
+        if sun_size is not None:
+            light = self.relighter.with_sun_size(light, float(sun_size))
+        if sky_shape is not None:
+            light = self.relighter.with_sky_shape(light, _checked_shape(sky_shape))
+        return replace(
+            self,
+            daylight=light,
+            sun_source=self.sun_source if sun_azimuth is None and sun_elevation is None else EDITED,
+            fixed_visibility=self.fixed_visibility if sun_visibility is None else float(sun_visibility),
+            read_points=self.read_points if local_from is None else self._surrounded_by(local_from),
+        )
+
+    def _surrounded_by(self, donor: "Scene") -> Callable[[Tensor], tuple[Tensor, Tensor]]:
+        """Every point gets the donor's surroundings, and keeps its own sun or shade."""
+        with torch.inference_mode():
+            code = donor.read_points(torch.tensor([USUAL_POINT], device=self.relighter.device))[0]
+        return lambda points: (code.expand(len(points), -1), self.read_points(points)[1])
+
+
+def _borrow(own: Daylight, sun: Daylight | None, sky: Daylight | None) -> Daylight:
+    """A donor has another exposure, so its light is scaled until the two skies are equally bright."""
+    if sun:
+        irradiance = sun.full_sun.irradiance * np.float32(own.level / max(sun.level, 1e-20))
+        full_sun = replace(own.full_sun, irradiance=irradiance, size=sun.full_sun.size)
+        own = replace(own, sun_code=sun.sun_code, full_sun=full_sun, weather=sun.weather)
+    if sky:
+        radiance = sky.sky_radiance * np.float32(own.level / max(sky.level, 1e-20))
+        own = replace(own, sky_code=sky.sky_code, cloudy_code=sky.cloudy_code, sky_radiance=radiance)
+    return own
+
+
+def _checked_shape(shape: np.ndarray) -> np.ndarray:
+    if np.shape(shape) != SKY_SHAPE or not (
+        np.isfinite(shape).all() and np.min(shape) >= 0 and np.any(shape)
+    ):
+        raise SoldNetError(f"sky_shape must be a {SKY_SHAPE} array of brightness, as in `scene.factors`")
+    return np.asarray(shape)

@@ -1,6 +1,5 @@
 """Finding the worker's packages, and installing them into a folder of our own. Nothing here uses bpy."""
 
-import os
 import platform
 import shutil
 import subprocess
@@ -15,10 +14,10 @@ from pathlib import Path
 
 from ..model_core import requirements
 from ..model_core.errors import SoldNetError
+from ..model_core.worker.client import NO_WINDOW, clean_environment
 
 STAGING_PREFIX = "installing-"
 ABANDONED_AFTER = 24 * 3600  # seconds; a younger staging folder may belong to another running Blender
-NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 @dataclass(frozen=True)
@@ -135,7 +134,6 @@ class Installation(threading.Thread):
 
     def _call(self, arguments: list[str], variables: dict[str, str]) -> None:
         """Run Blender's Python to the end, or until cancelled."""
-        environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTHON")}
         with (
             self.log.open("ab") as log,
             subprocess.Popen(
@@ -143,7 +141,7 @@ class Installation(threading.Thread):
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=subprocess.STDOUT,
-                env=environment | variables,
+                env=clean_environment() | variables,
                 creationflags=NO_WINDOW,
             ) as process,
         ):

@@ -1,14 +1,15 @@
 """The add-on's preferences, and the buttons that install the worker's packages."""
 
 import importlib
+import os
 import sys
 import textwrap
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
 import bpy
 
+from ..model_core.worker.client import WorkerSettings
 from . import dependencies
 
 ADDON = __name__.rsplit(".", 2)[0]
@@ -18,16 +19,6 @@ DEVICES = (
     ("MPS", "Apple GPU", "The graphics processor of an Apple silicon Mac"),
     ("CPU", "CPU", "Leaves all graphics memory to Cycles, and needs a much smaller download than CUDA"),
 )
-
-
-@dataclass(frozen=True)
-class WorkerSettings:
-    """How to start the worker."""
-
-    python: str
-    paths: list[Path]  # package folders for its PYTHONPATH
-    device: str | None  # None chooses the best
-    weights: Path | None  # None takes the shipped ones
 
 
 def worker_settings() -> WorkerSettings:
@@ -70,19 +61,19 @@ def draw_install(layout: Any, context: Any) -> None:
         return
     missing = packages_missing()
     if job and job.error:
-        _draw_text(column, context, f"The install failed and changed nothing. {job.error}", "ERROR")
+        draw_text(column, context, f"The install failed and changed nothing. {job.error}", "ERROR")
         column.operator("wm.path_open", text="Open the Log", icon="TEXT").filepath = str(job.log)
     elif missing:
-        _draw_text(column, context, "SOLD-Net needs PyTorch: a download of 250 MB, or 3 GB for NVIDIA cards.")
+        draw_text(column, context, "SOLD-Net needs PyTorch: a download of 250 MB, or 3 GB for NVIDIA cards.")
     if not bpy.app.online_access:
-        _draw_text(column, context, "Installing needs online access.", "INTERNET_OFFLINE")
+        draw_text(column, context, "Installing needs online access.", "INTERNET_OFFLINE")
         if not bpy.app.online_access_override:
             column.prop(context.preferences.system, "use_online_access", text="Allow Online Access")
     label = "Install PyTorch" if missing else "Reinstall PyTorch"
     column.operator(SOLDNET_OT_install_packages.bl_idname, text=label, icon="IMPORT")
 
 
-def _draw_text(layout: Any, context: Any, text: str, icon: str = "INFO") -> None:
+def draw_text(layout: Any, context: Any, text: str, icon: str = "INFO") -> None:
     """A label that wraps to the region's width."""
     pixels = context.region.width / context.preferences.system.ui_scale if context.region else 300
     column = layout.column(align=True)
@@ -97,7 +88,8 @@ def _preference(name: str) -> Any:
 
 
 def _chosen_path(name: str) -> Path | None:
-    text = (_preference(name) or "").strip().strip('"')
+    """A preference, or else its variable: SOLDNET_PYTHON or SOLDNET_WEIGHTS."""
+    text = (_preference(name) or os.environ.get(f"SOLDNET_{name.upper()}", "")).strip().strip('"')
     return Path(bpy.path.abspath(text)).expanduser() if text else None
 
 
@@ -197,9 +189,9 @@ class SOLDNET_Preferences(bpy.types.AddonPreferences):
             layout.prop(self, name)
         python, weights = _chosen_path("python"), _chosen_path("weights")
         if weights and not weights.is_dir():
-            _draw_text(layout, context, f"There is no folder at {weights}", "ERROR")
+            draw_text(layout, context, f"There is no folder at {weights}", "ERROR")
         if python and not python.is_file():
-            _draw_text(layout, context, f"There is no Python program at {python}", "ERROR")
+            draw_text(layout, context, f"There is no Python program at {python}", "ERROR")
         if not python:
             draw_install(layout, context)
 

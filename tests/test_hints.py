@@ -9,7 +9,6 @@ from soldnet.model_core import Camera, SoldNetError, panorama, sun_position
 from soldnet.model_core import hints_exif as exif
 from soldnet.model_core.exif import Capture
 from soldnet.model_core.hints_shadow import shadow_sun
-from soldnet.model_core.photo import Photo
 
 CELLS = panorama.directions(8, 32).reshape(-1, 3)
 CAMERA = Camera(60, -5, 0, 4 / 3)
@@ -72,8 +71,7 @@ def belief(direction, spread):
 
 
 def fused_error(capture, probabilities, truth):
-    photo = Photo(np.zeros((1, 1, 3), np.uint8), (1, 1), capture=capture)
-    fused, source = exif.fuse(CELLS, probabilities, photo)
+    fused, source = exif.fuse(CELLS, probabilities, exif.candidates(capture))
     assert fused.sum() == pytest.approx(1)
     return panorama.angle_between(sun_position.centre(CELLS, fused), truth), source
 

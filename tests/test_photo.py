@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps
 from PIL.ExifTags import GPS, IFD, Base
 from PIL.TiffImagePlugin import IFDRational
-from soldnet.model_core import SoldNetError, colour, decoding, exif
+from soldnet.model_core import SoldNetError, colour, decoding, exif, hints_exif
 from soldnet.model_core.map_files import write_map
 from soldnet.model_core.photo import as_photo, read_photo
 
@@ -201,7 +201,8 @@ def test_time_and_place_are_read_and_never_shown():
         GPS.GPSTimeStamp: (13.0, 50.0, 30.0),
     }
     photo = read_photo(with_exif(tags, gps))
-    capture = photo.capture
+    capture = exif.read_capture(tags, gps)
+    assert photo.sun_hints == tuple(hints_exif.candidates(capture)) != ()
     assert capture.place == (-33.5, -70.25) and capture.utc_offset == timedelta(hours=-3.5)
     assert capture.clock_time - capture.utc_offset == capture.gps_time == datetime(2020, 2, 3, 13, 50, 30)
     assert "70.25" not in f"{photo!r} {capture!r}"

@@ -4,7 +4,6 @@ import numpy as np
 import OpenEXR
 import pytest
 from soldnet.model_core import Camera, colour, panorama, reach
-from soldnet.model_core.exif import Capture
 from soldnet.model_core.photo import Photo, as_photo, read_photo
 
 
@@ -42,8 +41,8 @@ def test_most_views_of_a_room_are_doubted():
 
 def test_the_exposure_value_outranks_the_pixels():
     day, dark = next(views("city")), next(views("city", stops=-5))
-    assert reach.doubt(Photo(day.pixels, day.size, capture=Capture(exposure_value=5))) == reach.DIM
-    assert reach.doubt(Photo(dark.pixels, dark.size, capture=Capture(exposure_value=14))) is None
+    assert reach.doubt(Photo(day.pixels, day.size, exposure_value=5)) == reach.DIM
+    assert reach.doubt(Photo(dark.pixels, dark.size, exposure_value=14)) is None
 
 
 def test_ordinary_photos_raise_no_doubt(shared_data):

@@ -1,23 +1,13 @@
-"""Turn light into photos: cut a view from a picture, then develop it as some camera might."""
+"""Turn light into photos, as some camera might develop them."""
 
 import io
 
 import numpy as np
-import torch
 from PIL import Image, ImageEnhance, ImageFilter
-from torch.nn import functional as F
 
 from ..model_core import colour
 
 WHITE = 0.8  # where the 90th percentile of luminance lands at normal exposure
-
-
-def resample(picture: np.ndarray, u: np.ndarray, v: np.ndarray, mode: str = "bilinear") -> np.ndarray:
-    """Read a (rows, columns) or (rows, columns, 3) picture at a grid of (u, v)."""
-    grid = torch.from_numpy(np.stack([u, v], -1).astype(np.float32))[None] * 2 - 1
-    source = torch.from_numpy(np.atleast_3d(picture)).permute(2, 0, 1)[None]
-    read = F.grid_sample(source, grid, mode, padding_mode="border", align_corners=False)
-    return read[0].permute(1, 2, 0).clamp(min=0).numpy().reshape(*u.shape, *picture.shape[2:])
 
 
 def normal_exposure(linear: np.ndarray) -> float:

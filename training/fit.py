@@ -10,6 +10,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint, TQDMProgressBar
 from lightning.pytorch.loggers import TensorBoardLogger
 
 from ..model_core import Estimator, SoldNetError, weights
+from ..model_core.networks.factors import Factors
 from ..model_core.networks.global_light import GlobalLight
 from ..model_core.networks.local_light import LocalLightNet
 from ..model_core.networks.photo_net import PhotoNet
@@ -17,11 +18,17 @@ from . import scores, shards
 from .samples import Pictures
 from .stages.base import Schedule, Stage
 from .stages.estimator_stage import EstimatorStage
+from .stages.factors_stage import FactorsStage
 from .stages.global_stage import GlobalStage, Skies
 from .stages.local_stage import LocalStage, ProbePairs
 
 # stage: steps, batch size, learning rate
-SCHEDULES = {"global": (2000, 64, 2e-3), "local": (4000, 48, 1.5e-3), "estimator": (6000, 96, 8e-4)}
+SCHEDULES = {
+    "global": (2000, 64, 2e-3),
+    "factors": (2000, 64, 2e-3),
+    "local": (4000, 48, 1.5e-3),
+    "estimator": (6000, 96, 8e-4),
+}
 # name: widths of the global, local and estimator networks, the backbone, and how many of its blocks are used
 SIZES = {
     "small": (64, 64, 192, weights.BACKBONE, 9),
@@ -59,6 +66,8 @@ def _build(name: str, run: Run) -> Stage:
     if name == "global":
         return GlobalStage(GlobalLight(global_width), schedule, *map(Skies, _read(run, "real-hdr-*")))
     coder = weights.load(GlobalLight, run.folder, "global")
+    if name == "factors":
+        return FactorsStage(Factors(global_width), coder, schedule, *map(Skies, _read(run, "real-hdr-*")))
     if name == "local":
         return LocalStage(LocalLightNet(local_width), coder, schedule, *map(ProbePairs, _read(run, "city-*")))
     renderer = weights.load(LocalLightNet, run.folder, "local")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..model_core import Sun, colour, panorama, sun_shape
-from .skies import GLOW, Sky
+from ..model_core.skies import GLOW, Sky
 
 RAYLEIGH_DEPTH = np.array([0.060, 0.100, 0.215], np.float32)
 AEROSOL_COLOUR = np.array([0.88, 1.0, 1.22], np.float32)

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from ..model_core import colour, panorama
-from . import shards, skies, sources
+from ..model_core import colour, panorama, skies
+from ..model_core.skies import Sky
+from . import shards, sources
 from .shards import Packed, Record
-from .skies import Sky
 from .sources import Source
 
 HDR_WIDTH, LDR_WIDTH = 1024, 2048  # wider files are reduced to these
@@ -34,19 +34,16 @@ def _describe_hdr(source: Source) -> Record:
     whole = source.read()
     sky = skies.split_sun(panorama.resize(whole, min(whole.shape[1], HDR_WIDTH)))
     sky_only = source.row.get("content") == "sky"
-    mask = panorama.resize(skies.sky_mask(sky.upper), 128)
+    open_sky, mask = skies.open_sky(sky.upper, 128)
     sunny = sky.share >= skies.FAINT_SHARE
     # No sun overhead proves nothing where buildings or trees may hide it.
     known = sunny or source.row.get("weather") == "overcast" or skies.openness(mask) > 0.75
-    open_sky = panorama.resize(
-        sky.upper * panorama.resize(skies.sky_mask(sky.upper), sky.upper.shape[1]), 128
-    )
     record = {
         "sun": asdict(sky.sun),
         "share": sky.share,
         "sunny": sunny if known else None,
         "patch": sky.patch,
-        "sky": panorama.resize(sky.upper, 128) if sky_only else open_sky / np.maximum(mask, 0.05),
+        "sky": panorama.resize(sky.upper, 128) if sky_only else open_sky,
         "sky_mask": np.ones_like(mask[..., 0]) if sky_only else mask[..., 0],
     }
     if not sky_only:

@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..model_core import Camera, SoldNetError, panorama, sun_shape
+from ..model_core import Camera, SoldNetError, panorama, skies, sun_shape
 from ..model_core.networks.backbone import PATCH
 from ..model_core.networks.global_light import SKY_SHAPE
 from ..model_core.networks.hourglass import CELLS_PER_PATCH
 from ..model_core.networks.local_light import LOCAL_SHAPE
 from ..model_core.networks.photo_net import patch_grid
-from . import shards, skies, views
-from .develop import develop, resample
+from ..model_core.sampling import resample
+from . import shards, views
+from .develop import develop
 from .real import STREET_REACH
 from .shards import Record
 

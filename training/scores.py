@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..model_core import Camera, Estimator, colour, panorama
+from ..model_core import Camera, Estimator, colour, panorama, skies
+from ..model_core.sampling import resample
 from ..model_core.scene import Scene
 from ..model_core.sun_position import CONE_PROBABILITY
-from . import shards, skies, sources
-from .develop import normal_exposure, resample
+from . import shards, sources
+from .develop import normal_exposure
 from .shards import Record
 
 YAWS = 24

@@ -8,11 +8,11 @@ from pathlib import Path
 import imageio.v3 as iio
 import numpy as np
 
-from ..model_core import SoldNetError, colour
+from ..model_core import SoldNetError, colour, map_files
 
 SPLITS = ("train", "validation", "test")
 VALIDATION_ONE_IN = 7
-SUFFIXES = {"hdr": (".exr",), "ldr": (".jpg", ".jpeg", ".png"), "street": (".jpg", ".jpeg", ".png")}
+SUFFIXES = {"hdr": (".exr", ".hdr"), "ldr": (".jpg", ".jpeg", ".png"), "street": (".jpg", ".jpeg", ".png")}
 
 
 @dataclass(frozen=True)
@@ -38,23 +38,14 @@ class Source:
 
     def read(self) -> np.ndarray:
         """(rows, 2 * rows, 3) linear float32."""
+        if self.kind == "hdr":
+            return map_files.read_map(self.path)
         try:
-            if self.kind == "hdr":
-                pixels = read_exr(self.path)[..., :3]
-            else:
-                pixels = colour.bytes_to_linear(iio.imread(self.path, plugin="pillow", mode="RGB"))
-        except (OSError, RuntimeError, ValueError, KeyError) as error:
-            raise SoldNetError(f"{self.path} cannot be read: {error}") from error
-        if pixels.shape[1] != 2 * pixels.shape[0] or not np.isfinite(pixels).all():
-            raise SoldNetError(f"{self.path} is not a 2:1 panorama of finite values")
-        return np.maximum(pixels, 0)
-
-
-def read_exr(path: Path) -> np.ndarray:
-    import OpenEXR  # training on prepared shards runs without it
-
-    channels = OpenEXR.File(str(path)).channels()
-    return channels["RGB" if "RGB" in channels else "RGBA"].pixels.astype(np.float32)
+            return map_files.checked(
+                colour.bytes_to_linear(iio.imread(self.path, plugin="pillow", mode="RGB"))
+            )
+        except (OSError, ValueError) as error:
+            raise SoldNetError(f"Cannot read '{self.path}': {error}") from error
 
 
 def read_table(path: Path) -> list[dict[str, str]]:

@@ -23,12 +23,12 @@ def heading(like: Tensor) -> Tensor:
 class SkyAutoencoder(nn.Module):
     """Codes the upper hemisphere as seen from an anchor direction, so that turning the anchor turns the sky."""
 
-    def __init__(self, code: int, width: int) -> None:
+    def __init__(self, code: int, width: int, channels: int = 3) -> None:
         super().__init__()
         self.encoder = layers.map_encoder(6, SKY_SHAPE[0], width // 2, code)
         self.place = nn.Linear(5 + 2 * len(_LOBES), width)
         self.modulation = layers.perceptron(code + 1, 2 * width, 4 * width)
-        self.hidden, self.output = nn.Linear(width, width), layers.perceptron(width, width // 2, 3)
+        self.hidden, self.output = nn.Linear(width, width), layers.perceptron(width, width // 2, channels)
 
     def encode(self, sky: Tensor, mask: Tensor, anchor: Tensor) -> Tensor:
         """`mask` is 1 where the (n, 3, 32, 128) map shows sky."""

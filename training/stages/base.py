@@ -79,7 +79,9 @@ class Stage(lightning.LightningModule):
         )
 
     def val_dataloader(self) -> DataLoader[Batch]:
-        batches: Any = list(_Batches(self.sources[1], self.schedule.batch_size, [1 << 30], 0, VALIDATION_BATCHES))
+        batches: Any = list(
+            _Batches(self.sources[1], self.schedule.batch_size, [1 << 30], 0, VALIDATION_BATCHES)
+        )
         return DataLoader(batches, batch_size=None)
 
     def configure_optimizers(self) -> Any:

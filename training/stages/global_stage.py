@@ -5,10 +5,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...model_core import panorama, sun_shape
+from ...model_core import panorama, skies, sun_shape
 from ...model_core.networks import layers
 from ...model_core.networks.global_light import SKY_SHAPE, GlobalLight, SkyAutoencoder, heading
-from .. import losses, shards, skies
+from .. import losses, shards
 from ..physical_sky import fractal, random_sky
 from ..samples import COLUMN, Sample
 from ..shards import Record

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model_core import Sun, colour, panorama, sun_shape
+from . import colour, panorama, sun_shape
+from .lighting import Sun
 
 SUN_RADIUS = 5.0  # degrees around the brightest spot that count as the sun
 GLOW = 20.0  # the sky keeps the sun's glow up to this many times its own mean radiance
@@ -67,6 +68,15 @@ def sky_mask(upper: np.ndarray) -> np.ndarray:
     blocked_above = np.cumsum(~bright, axis=0) > 2
     sky = bright & (~blocked_above | ((blue > 0.6 * level) & (blue > red)))
     return panorama.resize(sky[..., None].astype(np.float32), MASK_WIDTH)
+
+
+def open_sky(upper: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sky's radiance, unmixed with the scenery that shares its pixels, and the mask, at this width."""
+    fine = sky_mask(upper)
+    mask = panorama.resize(fine, width)
+    return panorama.resize(upper * panorama.resize(fine, upper.shape[1]), width) / np.maximum(
+        mask, 0.05
+    ), mask
 
 
 def openness(mask: np.ndarray) -> float:

@@ -1,0 +1,131 @@
+"""Many frames of one place: one sun and one sky for all of them, and each frame's exposure."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+
+from . import colour, panorama, sun_position
+from .camera import View
+from .errors import SoldNetError
+from .estimator import READ_SIDE, Estimator, sun_gate
+from .lighting import Sun
+from .photo import as_photo
+from .relight import Daylight
+from .sampling import coverage, resample
+from .scene import Scene
+
+MAX_KEYS = 32  # frames that go through the network and stay in memory
+THUMBNAIL = 96
+MIN_OVERLAP, MAX_AGE = 0.6, 12  # a frame is metered against an earlier one while it shares this much with it
+
+
+@dataclass(frozen=True, eq=False)
+class Key:
+    """A frame that the network has read."""
+
+    index: int
+    view: View
+    scene: Scene
+    pixels: np.ndarray
+
+
+def spread(count: int, most: int) -> np.ndarray:
+    """At most `most` evenly spaced indices, with the first and the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+class Footage:
+    """Add `frames` frames in order, then read `sun`, `exposures` and `keys`."""
+
+    def __init__(self, estimator: Estimator, frames: int) -> None:
+        self.exposures: list[float] = []  # each frame's gain, relative to the first
+        self._estimator, self._wanted = estimator, set(spread(frames, MAX_KEYS).tolist())
+        self._read: list[Key] = []
+        self._reference: tuple[int, View, np.ndarray] | None = None
+
+    def add(self, frame: Any, view: View) -> None:
+        """`frame` is as `Estimator.estimate` takes it, and `view` is its tracked camera."""
+        index = len(self.exposures)
+        photo = as_photo(frame, READ_SIDE if index in self._wanted else THUMBNAIL)
+        thumbnail = colour.luminance(colour.bytes_to_linear(as_photo(photo, THUMBNAIL).pixels))
+        self.exposures.append(self._meter(index, view, thumbnail))
+        if index in self._wanted:
+            scene = self._estimator.read(self._estimator.look(photo), view.camera)
+            self._read.append(Key(index, view, scene, photo.pixels))
+            self.__dict__.pop("keys", None)
+
+    def _meter(self, index: int, view: View, thumbnail: np.ndarray) -> float:
+        """The exposure, from how the same directions look in this frame and in an earlier one."""
+        exposure, renew = 1.0, True
+        if self._reference:
+            earlier, earlier_view, earlier_thumbnail = self._reference
+            u, v = earlier_view.camera.project(
+                view.camera.ray_grid(*thumbnail.shape, view.yaw), earlier_view.yaw
+            )
+            shared = coverage(u, v) == 1
+            pairs = np.stack([thumbnail[shared], resample(earlier_thumbnail, u[shared], v[shared])])
+            now, before = pairs[:, (pairs.min(0) > 0.01) & (pairs.max(0) < 0.6)]
+            measured = len(now) > 50
+            exposure = (
+                self.exposures[earlier] * float(np.median(now / before)) if measured else self.exposures[-1]
+            )
+            renew = not measured or shared.mean() < MIN_OVERLAP or index - earlier >= MAX_AGE
+        if renew:
+            self._reference = index, view, thumbnail
+        return exposure
+
+    @property
+    def sun(self) -> Sun:
+        """In the world of the views, and in the first frame's exposure."""
+        first = self.keys[0]
+        return replace(first.scene.sun, azimuth=(first.scene.sun.azimuth + first.view.yaw + 180) % 360 - 180)
+
+    @cached_property
+    def keys(self) -> list[Key]:
+        """The frames that were read, all under the fused light, in the first frame's exposure."""
+        if not self._read:
+            raise SoldNetError("The footage has no frames")
+        scenes, yaws = [key.scene for key in self._read], [key.view.yaw for key in self._read]
+        sweep = min(np.ptp(np.unwrap(yaws, period=360)), 360) / scenes[0].camera.hfov
+        distribution = sun_position.combine([scene.sun_distribution for scene in scenes], yaws, 1 + sweep)
+        cells = panorama.directions(*distribution.shape).reshape(-1, 3)
+        direction = sun_position.centre(cells, distribution.ravel())
+        cone = min(
+            sun_position.cone(cells, distribution.ravel(), direction) * self._estimator.cone_scale, 180
+        )
+        azimuth, elevation = map(float, panorama.to_angles(direction))
+        # A frame that shows only shade says little against the sun.
+        odds = np.array([scene.sunny for scene in scenes])
+        sunny = float(np.average(odds, weights=0.3 + odds))
+        light = self._mean_daylight(odds + 0.05, float(sun_gate(np.float32(sunny))))
+
+        def fused(key: Key) -> Key:
+            scene = replace(key.scene, daylight=light, sunny=sunny, sun_cone=cone)
+            scene = scene.edit(sun_azimuth=(azimuth - key.view.yaw) % 360, sun_elevation=elevation)
+            source = f"{len(scenes)} frames" if len(scenes) > 1 else key.scene.sun_source
+            return replace(key, scene=replace(scene, sun_source=source))
+
+        return [fused(key) for key in self._read]
+
+    def _mean_daylight(self, sun_weights: np.ndarray, weather: float) -> Daylight:
+        lights = [key.scene.daylight for key in self._read]
+        exposures = np.array([[self.exposures[key.index]] for key in self._read])
+
+        def level(values: list[np.ndarray], weights: np.ndarray | None = None) -> np.ndarray:
+            return np.exp(np.average(np.log(values / exposures), 0, weights)).astype(np.float32)
+
+        codes = (
+            torch.stack([getattr(light, name) for light in lights]).mean(0)
+            for name in ("sky_code", "cloudy_code", "sun_code")
+        )
+        suns = [light.full_sun for light in lights]
+        sun = Sun(
+            0,
+            0,
+            level([one.irradiance for one in suns], sun_weights),
+            float(np.median([one.size for one in suns])),
+        )
+        return Daylight(*codes, level([light.sky_radiance for light in lights]), sun, weather)
