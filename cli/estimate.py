@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ..model_core.errors import SoldNetError
-from ..model_core.lighting import MAX_MAP_HEIGHT
-from .options import within
-
-DEFAULT_POINT = (0.5, 0.8)
+from ..model_core.lighting import MAX_MAP_HEIGHT, USUAL_POINT
+from . import edit_options
+from .options import parse_point, within
 
 
 def add_parser(subparsers: Any) -> None:
@@ -35,20 +34,17 @@ def add_parser(subparsers: Any) -> None:
     camera.add_argument("--hfov", type=within(float, 1, 170), help="field of view across the width")
     camera.add_argument("--pitch", type=within(float, -90, 90), help="positive looks up")
     camera.add_argument("--roll", type=within(float, -180, 180), help="positive turns the camera clockwise")
+    parser.add_argument(
+        "--shadow",
+        type=parse_point,
+        nargs=3,
+        metavar="U,V",
+        help="an upright thing's foot, its top and its shadow's tip",
+    )
+    edit_options.add(parser)
     parser.add_argument("--weights", type=Path, metavar="DIR", help="a folder made by `soldnet train`")
     parser.add_argument("--device", help="cpu, cuda or mps (default: the fastest)")
     parser.set_defaults(run=run)
-
-
-def parse_point(text: str) -> tuple[float, float]:
-    """Parse "U,V"."""
-    try:
-        u, v = map(float, text.split(","))
-        if 0 <= u <= 1 and 0 <= v <= 1:
-            return u, v
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"a point is two numbers from 0 to 1, such as 0.5,0.8, not {text!r}")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -63,13 +59,15 @@ def run(arguments: argparse.Namespace) -> int:
         raise SoldNetError(f"--out must name a folder, but '{arguments.out}' is a file")
     estimator = Estimator.load(weights=arguments.weights, device=arguments.device)
     folders = ResultFolders(arguments.out, arguments.photos)
-    failures = 0
+    failures, changes = 0, edit_options.chosen(arguments, estimator)
     for path in tqdm(arguments.photos, unit="photo", disable=None, leave=False):
         try:
             photo = read_photo(path, READ_SIDE)
-            scene = estimator.estimate(photo, hfov=arguments.hfov, pitch=arguments.pitch, roll=arguments.roll)
+            scene = estimator.estimate(
+                photo, arguments.hfov, arguments.pitch, arguments.roll, arguments.shadow
+            ).edit(**changes)
             folder = folders.choose(path)
-            points = arguments.at or [DEFAULT_POINT]
+            points = arguments.at or [USUAL_POINT]
             write_result(folder, path, photo, scene, points, arguments.height, arguments.format)
         except (SoldNetError, OSError) as error:
             failures += 1

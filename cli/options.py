@@ -14,3 +14,26 @@ def within(kind: type, low: float, high: float) -> Callable[[str], Any]:
         return value
 
     return number
+
+
+def parse_point(text: str) -> tuple[float, float]:
+    """Parse "U,V"."""
+    try:
+        u, v = map(float, text.split(","))
+        if 0 <= u <= 1 and 0 <= v <= 1:
+            return u, v
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"a point is two numbers from 0 to 1, such as 0.5,0.8, not {text!r}")
+
+
+def parse_shard(text: str) -> tuple[int, int]:
+    """Parse "I/N"."""
+    index, _, count = text.partition("/")
+    if not (index.isdecimal() and count.isdecimal() and int(index) < int(count)):
+        raise argparse.ArgumentTypeError(f"a shard is I/N with I from 0 to N - 1, such as 0/4, not {text!r}")
+    return int(index), int(count)
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

@@ -53,7 +53,7 @@ def write_result(
     map_format: str,
 ) -> None:
     """Write everything beside `folder`, and move it in only when all of it is there."""
-    lights = [scene.at(u, v) for u, v in points]
+    lights = scene.at_points(points)
     maps = [f"point-{number}.{map_format}" for number in range(1, len(points) + 1)]
     report = _describe_scene(source, photo, scene)
     report["points"] = [_describe_point(*entry) for entry in zip(points, lights, maps, strict=True)]
@@ -98,7 +98,7 @@ def _describe_scene(source: Path, photo: Photo, scene: "Scene") -> dict[str, Any
         "photo": _identity(source),
         "size": list(photo.size),
         "camera": {name: _plain(getattr(scene.camera, name)) for name in ("hfov", "pitch", "roll")},
-        "sun": {name: _plain(value) for name, value in sun.items()},
+        "sun": {name: _plain(value) for name, value in sun.items()} | {"source": scene.sun_source},
         "sunny": _plain(scene.sunny),
         "doubt": scene.doubt,
     }

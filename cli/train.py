@@ -7,23 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from ..model_core.errors import SoldNetError
+from .options import parse_shard, within
 
 STAGES = ("global", "factors", "local", "estimator")
+SIZES = ("tiny", "small", "base", "large")
+COUNT = within(int, 1, 10**9)
+PARTS = ("photos", "footage")
 SPLITS = ("train", "validation", "test")
 HELD_OUT_CITIES, HELD_OUT_VIEWS = 20, 3
-
-
-def _count(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be 1 or more")
-    return int(text)
-
-
-def _shard(text: str) -> tuple[int, int]:
-    index, count = map(int, text.split("/"))
-    if not 0 <= index < count:
-        raise argparse.ArgumentTypeError("I/N needs 0 <= I < N")
-    return index, count
 
 
 def add_parser(subparsers: Any) -> None:
@@ -39,7 +30,7 @@ def add_parser(subparsers: Any) -> None:
         "--cities", type=int, default=600, help="training cities; 0 for none (default: %(default)s)"
     )
     data.add_argument(
-        "--views", type=_count, default=12, help="views of each training city (default: %(default)s)"
+        "--views", type=COUNT, default=12, help="views of each training city (default: %(default)s)"
     )
     data.add_argument(
         "--held-out-cities", type=int, default=HELD_OUT_CITIES, help="for validation, and for test"
@@ -48,7 +39,7 @@ def add_parser(subparsers: Any) -> None:
     launcher = f"{os.environ.get('RANK', 0)}/{os.environ.get('WORLD_SIZE', 1)}"
     data.add_argument(
         "--shard",
-        type=_shard,
+        type=parse_shard,
         default=launcher,
         metavar="I/N",
         help="do part I of N (default: torchrun's rank)",
@@ -62,17 +53,20 @@ def add_parser(subparsers: Any) -> None:
         "--out", type=Path, required=True, help="folder for weights, checkpoints and logs; a rerun resumes"
     )
     train.add_argument(
-        "--size", choices=("small", "base", "large"), help="backbone and widths (default: small)"
+        "--size", choices=SIZES, help="networks and schedules; tiny trains on a CPU (default: small)"
     )
-    train.add_argument("--steps", type=_count, help="in place of each stage's own number")
-    train.add_argument("--batch-size", type=_count, help="for each device, in place of each stage's own")
+    train.add_argument(
+        "--pictures", type=COUNT, help="that the tiny size's frozen backbone reads (default: 12000)"
+    )
+    train.add_argument("--steps", type=COUNT, help="in place of each stage's own number")
+    train.add_argument("--batch-size", type=COUNT, help="for each device, in place of each stage's own")
     train.add_argument(
         "--workers", type=int, help="processes that prepare batches (default: all cores but one)"
     )
     train.add_argument("--seed", type=int)
     train.add_argument("--accelerator", choices=("auto", "cpu", "cuda", "mps"))
-    train.add_argument("--devices", type=_count, help="on each machine (default: 1)")
-    train.add_argument("--nodes", type=_count, help="machines (default: 1)")
+    train.add_argument("--devices", type=COUNT, help="on each machine (default: 1)")
+    train.add_argument("--nodes", type=COUNT, help="machines (default: 1)")
     train.add_argument("--precision", choices=("32-true", "bf16-mixed"), help="default: bf16-mixed on CUDA")
     train.set_defaults(run=_train)
 
@@ -80,6 +74,9 @@ def add_parser(subparsers: Any) -> None:
     evaluate.add_argument("--data", type=Path, help="data folder, for real panoramas and photos")
     evaluate.add_argument("--dataset", type=Path, help="dataset folder, for cities")
     evaluate.add_argument("--split", choices=SPLITS[1:], default="validation")
+    evaluate.add_argument(
+        "--only", choices=PARTS, help="single photos, or pans across the panoramas (default: both)"
+    )
     evaluate.add_argument("--weights", type=Path)
     evaluate.add_argument("--device")
     evaluate.add_argument("--json", action="store_true", help="print JSON in place of a table")
@@ -138,6 +135,7 @@ def _evaluate(arguments: argparse.Namespace) -> None:
         arguments.split,
         arguments.data,
         arguments.dataset,
+        [arguments.only] if arguments.only else PARTS,
     )
     as_json = json.dumps({title: figure._asdict() for title, figure in results.items()}, indent=2)
     print(as_json if arguments.json else report.table(results))

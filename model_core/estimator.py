@@ -112,7 +112,7 @@ class Estimator:
         """The first half of `estimate`."""
         picture = as_photo(photo, READ_SIDE)
         aspect = picture.size[0] / picture.size[1]
-        rows, columns = patch_grid(aspect)
+        rows, columns = patch_grid(aspect, self._network.patches)
         pixels = np.array(Image.fromarray(picture.pixels).resize((columns * PATCH, rows * PATCH)))
         seen = self._network.look(self._tensor(pixels).permute(0, 3, 1, 2))
         pitch, roll, log_side = self._network.camera(seen)[0][0].tolist()
@@ -127,7 +127,7 @@ class Estimator:
             raise SoldNetError(
                 "A shadow is three points: an upright thing's foot, its top, and its shadow's tip"
             )
-        rays = camera.ray_grid(*patch_grid(sight.seen_camera.aspect))
+        rays = camera.ray_grid(*patch_grid(sight.seen_camera.aspect, self._network.patches))
         reading = self._network.read(sight.seen, self._tensor(rays))
         cells, sunny = panorama.directions(*SUN_GRID).reshape(-1, 3), float(reading.sunny_logit.sigmoid())
         probabilities = reading.sun_logits[0].softmax(0).cpu().numpy()

@@ -43,7 +43,7 @@ class Footage:
     def __init__(self, estimator: Estimator, frames: int) -> None:
         self.exposures: list[float] = []  # each frame's gain, relative to the first
         self._estimator, self._wanted = estimator, set(spread(frames, MAX_KEYS).tolist())
-        self._read: list[Key] = []
+        self.unfused: list[Key] = []  # the frames that the network read, each by itself
         self._reference: tuple[int, View, np.ndarray] | None = None
 
     def add(self, frame: Any, view: View) -> None:
@@ -54,7 +54,7 @@ class Footage:
         self.exposures.append(self._meter(index, view, thumbnail))
         if index in self._wanted:
             scene = self._estimator.read(self._estimator.look(photo), view.camera)
-            self._read.append(Key(index, view, scene, photo.pixels))
+            self.unfused.append(Key(index, view, scene, photo.pixels))
             self.__dict__.pop("keys", None)
 
     def _meter(self, index: int, view: View, thumbnail: np.ndarray) -> float:
@@ -86,9 +86,9 @@ class Footage:
     @cached_property
     def keys(self) -> list[Key]:
         """The frames that were read, all under the fused light, in the first frame's exposure."""
-        if not self._read:
+        if not self.unfused:
             raise SoldNetError("The footage has no frames")
-        scenes, yaws = [key.scene for key in self._read], [key.view.yaw for key in self._read]
+        scenes, yaws = [key.scene for key in self.unfused], [key.view.yaw for key in self.unfused]
         sweep = min(np.ptp(np.unwrap(yaws, period=360)), 360) / scenes[0].camera.hfov
         distribution = sun_position.combine([scene.sun_distribution for scene in scenes], yaws, 1 + sweep)
         cells = panorama.directions(*distribution.shape).reshape(-1, 3)
@@ -108,11 +108,11 @@ class Footage:
             source = f"{len(scenes)} frames" if len(scenes) > 1 else key.scene.sun_source
             return replace(key, scene=replace(scene, sun_source=source))
 
-        return [fused(key) for key in self._read]
+        return [fused(key) for key in self.unfused]
 
     def _mean_daylight(self, sun_weights: np.ndarray, weather: float) -> Daylight:
-        lights = [key.scene.daylight for key in self._read]
-        exposures = np.array([[self.exposures[key.index]] for key in self._read])
+        lights = [key.scene.daylight for key in self.unfused]
+        exposures = np.array([[self.exposures[key.index]] for key in self.unfused])
 
         def level(values: list[np.ndarray], weights: np.ndarray | None = None) -> np.ndarray:
             return np.exp(np.average(np.log(values / exposures), 0, weights)).astype(np.float32)

@@ -7,7 +7,9 @@ import numpy as np
 from . import panorama
 from .errors import SoldNetError
 
+USUAL_POINT = (0.5, 0.8)  # where an object stands, unless told
 PROBE_HEIGHT = 0.25  # metres above the surface point at which local light is found
+MAP_ROWS = 64  # of the maps that the networks make
 MAX_MAP_HEIGHT = 4096
 
 

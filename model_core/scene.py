@@ -12,11 +12,10 @@ from torch import Tensor
 from . import edits
 from .camera import Camera
 from .errors import SoldNetError
-from .lighting import LocalLight, Sun
+from .lighting import USUAL_POINT, LocalLight, Sun
 from .networks.global_light import SKY_SHAPE
 from .relight import Daylight, LightFactors, Relighter, to_maps
 
-USUAL_POINT = (0.5, 0.8)
 POINTS_AT_ONCE = 32  # bounds the memory that many points take
 EDITED = "an edit"
 

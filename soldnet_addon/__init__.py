@@ -1,0 +1,24 @@
+"""Everything that needs a Blender scene. Scripts use `api`."""
+
+import bpy
+
+from . import jobs, live, preferences, state
+from .ui import operators, panel, picking, previews
+
+CLASSES = (*preferences.CLASSES, *state.CLASSES, *operators.CLASSES, *picking.CLASSES, *panel.CLASSES)
+
+
+def register() -> None:
+    for cls in CLASSES:
+        bpy.utils.register_class(cls)
+    state.register()
+    live.register()
+
+
+def unregister() -> None:
+    live.unregister()
+    jobs.shut_down()
+    previews.clear()
+    state.unregister()
+    for cls in reversed(CLASSES):
+        bpy.utils.unregister_class(cls)

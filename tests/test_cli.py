@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from soldnet.cli import extension, main
-from soldnet.cli.estimate import parse_point
+from soldnet.cli.options import parse_point
 from soldnet.model_core import Estimator, SoldNetError, panorama
 from soldnet.model_core.files import written_whole
 from soldnet.model_core.map_files import write_map

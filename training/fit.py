@@ -15,26 +15,15 @@ from ..model_core.networks.global_light import GlobalLight
 from ..model_core.networks.local_light import LocalLightNet
 from ..model_core.networks.photo_net import PhotoNet
 from . import scores, shards
+from .frozen import FrozenPictures
 from .samples import Pictures
-from .stages.base import Schedule, Stage
+from .sizes import SIZES
+from .stages.base import Schedule, Source, Stage
 from .stages.estimator_stage import EstimatorStage
 from .stages.factors_stage import FactorsStage
 from .stages.global_stage import GlobalStage, Skies
 from .stages.local_stage import LocalStage, ProbePairs
 
-# stage: steps, batch size, learning rate
-SCHEDULES = {
-    "global": (2000, 64, 2e-3),
-    "factors": (2000, 64, 2e-3),
-    "local": (4000, 48, 1.5e-3),
-    "estimator": (6000, 96, 8e-4),
-}
-# name: widths of the global, local and estimator networks, the backbone, and how many of its blocks are used
-SIZES = {
-    "small": (64, 64, 192, weights.BACKBONE, 9),
-    "base": (128, 128, 384, "facebook/dinov2-base", 9),
-    "large": (256, 256, 768, "facebook/dinov2-large", 18),
-}
 CHECKS = 8  # validations and checkpoints in a stage
 
 
@@ -43,6 +32,7 @@ class Run:
     dataset: Path
     folder: Path
     size: str = "small"
+    pictures: int = 12_000  # that a frozen backbone reads
     steps: int | None = None
     batch_size: int | None = None
     workers: int = max((os.cpu_count() or 1) - 1, 0)
@@ -60,21 +50,38 @@ def _read(run: Run, pattern: str) -> list[list[shards.Record]]:
 
 
 def _build(name: str, run: Run) -> Stage:
-    steps, batch_size, rate = SCHEDULES[name]
+    size = SIZES[run.size]
+    steps, batch_size, rate = size.schedules[name]
     schedule = Schedule(run.steps or steps, run.batch_size or batch_size, rate, run.workers, run.seed)
-    global_width, local_width, width, backbone, depth = SIZES[run.size]
     if name == "global":
-        return GlobalStage(GlobalLight(global_width), schedule, *map(Skies, _read(run, "real-hdr-*")))
+        return GlobalStage(GlobalLight(size.coder_width), schedule, *map(Skies, _read(run, "real-hdr-*")))
     coder = weights.load(GlobalLight, run.folder, "global")
     if name == "factors":
-        return FactorsStage(Factors(global_width), coder, schedule, *map(Skies, _read(run, "real-hdr-*")))
+        return FactorsStage(Factors(size.coder_width), coder, schedule, *map(Skies, _read(run, "real-hdr-*")))
     if name == "local":
-        return LocalStage(LocalLightNet(local_width), coder, schedule, *map(ProbePairs, _read(run, "city-*")))
+        return LocalStage(
+            LocalLightNet(size.coder_width), coder, schedule, *map(ProbePairs, _read(run, "city-*"))
+        )
     renderer = weights.load(LocalLightNet, run.folder, "local")
-    network = PhotoNet(weights.pretrained(backbone, run.folder), backbone, depth, width=width)
-    return EstimatorStage(
-        network, coder, renderer, schedule, *map(Pictures, _read(run, "city-*"), _read(run, "real-*"))
-    )
+    network = photo_net(run)
+    return EstimatorStage(network, coder, renderer, schedule, *pictures(run, network))
+
+
+def photo_net(run: Run) -> PhotoNet:
+    size = SIZES[run.size]
+    pretrained = weights.pretrained(size.backbone, run.folder)
+    return PhotoNet(pretrained, size.backbone, size.depth, size.rank, size.width, size.patches)
+
+
+def pictures(run: Run, network: PhotoNet) -> tuple[Source, Source]:
+    """The estimator's training and validation batches."""
+    splits = zip(_read(run, "city-*"), _read(run, "real-*"), strict=True)
+    training, validation = (Pictures(*records, network.patches) for records in splits)
+    if SIZES[run.size].rank:
+        return training.batch, validation.batch
+    return FrozenPictures(
+        training, network, run.pictures, run.folder / "features", run.seed
+    ).batch, validation.batch
 
 
 def _calibrate(network: PhotoNet, run: Run) -> None:

@@ -35,6 +35,23 @@ FIGURES: dict[str, tuple[tuple[str, ...], Callable[[np.ndarray], Any]]] = {
     "pitch error, median (°)": (("pitch",), np.median),
     "roll error, median (°)": (("roll",), np.median),
     "field of view error, median (°)": (("hfov",), np.median),
+    "sun error with true EXIF, mean (°)": (("exif_true",), np.mean),
+    "sun error with EXIF but no compass, mean (°)": (("exif_no_compass",), np.mean),
+    "sun error with the compass 180° off, mean (°)": (("exif_reversed",), np.mean),
+    "sun error with magnetic north called true, mean (°)": (("exif_magnetic",), np.mean),
+    "sun error with no time zone, mean (°)": (("exif_no_zone",), np.mean),
+    "sun error with the wrong time zone, mean (°)": (("exif_wrong_zone",), np.mean),
+    "sun error with a random time and compass, mean (°)": (("exif_random",), np.mean),
+    "sun error from a clicked shadow, median (°)": (("shadow",), np.median),
+    "clicked shadows within 1° (%)": (("shadow",), lambda errors: _percent(errors <= 1)),
+    "sun error, pans, mean (°)": (("pan_sun",), np.mean),
+    "sun error, pans that never see the sun, mean (°)": (("pan_blind",), np.mean),
+    "sun error, single frames of those pans, mean (°)": (("pan_single",), np.mean),
+    "sun jitter, pans, largest (°)": (("pan_jitter",), np.max),
+    "frame-to-frame change in irradiance, pans, largest (%)": (
+        ("pan_jump",),
+        lambda jumps: 100 * jumps.max(),
+    ),
 }
 
 

@@ -113,9 +113,9 @@ def _mirror(sample: Sample) -> None:
     sample["point"] = sample["point"] * (-1, 1) + (1, 0)
 
 
-def draw(rng: np.random.Generator, record: Record, aspect: float) -> Sample:
+def draw(rng: np.random.Generator, record: Record, aspect: float, patches: int) -> Sample:
     """One random picture of an unpacked record."""
-    rows, columns = patch_grid(aspect)
+    rows, columns = patch_grid(aspect, patches)
     mask_shape = rows * CELLS_PER_PATCH, columns * CELLS_PER_PATCH
     if in_city := record["kind"] == "city":
         source = Camera(**record["camera"])
@@ -162,7 +162,8 @@ def draw(rng: np.random.Generator, record: Record, aspect: float) -> Sample:
 class Pictures:
     """Draws batches from a mix of cities and real panoramas. A batch has one picture shape."""
 
-    def __init__(self, cities: list[Record], panoramas: list[Record]) -> None:
+    def __init__(self, cities: list[Record], panoramas: list[Record], patches: int) -> None:
+        self.patches = patches
         self.pools: dict[str, list[Record]] = {"city": [record | {"kind": "city"} for record in cities]}
         for record in panoramas:
             if "photo" in record:
@@ -185,4 +186,7 @@ class Pictures:
             pools[kind][rng.integers(len(pools[kind]))]
             for kind in rng.choice(self.kinds, size, p=odds / odds.sum())
         ]
-        return [(draw(rng, shards.unpacked(record), width / height), record["file"]) for record in records]
+        return [
+            (draw(rng, shards.unpacked(record), width / height, self.patches), record["file"])
+            for record in records
+        ]

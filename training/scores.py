@@ -1,5 +1,6 @@
 """Run an estimator over held-out pictures. Each score is a list of observations, grouped by place."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,7 +11,7 @@ from ..model_core import Camera, Estimator, colour, panorama, skies
 from ..model_core.sampling import resample
 from ..model_core.scene import Scene
 from ..model_core.sun_position import CONE_PROBABILITY
-from . import shards, sources
+from . import hint_scores, shards, sources
 from .develop import normal_exposure
 from .shards import Record
 
@@ -31,6 +32,10 @@ class Observations(defaultdict[str, list[tuple[str, float]]]):
     def add(self, place: str, **values: float) -> None:
         for name, value in values.items():
             self[name].append((place, float(value)))
+
+
+def seeded_by(record: Record) -> np.random.Generator:
+    return np.random.default_rng(zlib.crc32(record["name"].encode()))
 
 
 def _expose(rng: np.random.Generator, linear: np.ndarray) -> tuple[np.ndarray, float]:
@@ -56,17 +61,17 @@ def _turned(directions: np.ndarray, yaw: float) -> np.ndarray:
     return panorama.to_direction(azimuth + yaw, elevation)
 
 
-def _sun_direction(record: Record) -> np.ndarray:
+def sun_direction(record: Record) -> np.ndarray:
     return panorama.to_direction(record["sun"]["azimuth"], record["sun"]["elevation"])
 
 
 def _sun_error(scene: Scene, record: Record, yaw: float = 0) -> float:
-    return float(panorama.angle_between(_turned(scene.sun.direction, yaw), _sun_direction(record)))
+    return float(panorama.angle_between(_turned(scene.sun.direction, yaw), sun_direction(record)))
 
 
 def _true_irradiance(record: Record, ambient: np.ndarray, visibility: float, yaw: float = 0) -> np.ndarray:
     normals = _turned(NORMALS, yaw).astype(np.float32)
-    direct = np.maximum(normals @ _sun_direction(record), 0)[:, None] * np.array(record["sun"]["irradiance"])
+    direct = np.maximum(normals @ sun_direction(record), 0)[:, None] * np.array(record["sun"]["irradiance"])
     return panorama.irradiance(ambient, normals) + visibility * direct
 
 
@@ -74,7 +79,7 @@ def light_error(estimate: np.ndarray, truth: np.ndarray) -> float:
     return float(np.abs(estimate - truth).sum() / truth.sum())
 
 
-def _has_clear_sun(record: Record) -> bool:
+def has_clear_sun(record: Record) -> bool:
     return "sun" in record and "photo" in record and record.get("share", 1) >= skies.SUNNY_SHARE
 
 
@@ -82,7 +87,7 @@ def cone_scale(estimator: Estimator, panoramas: list[Record]) -> float:
     """The factor on the estimator's sun cones that makes them hold the true sun as often as they say."""
     ratios = [
         _sun_error(scene, record, yaw) / scene.sun_cone
-        for record in filter(_has_clear_sun, panoramas)
+        for record in filter(has_clear_sun, panoramas)
         for scene, yaw, _ in _level_views(estimator, record)
     ]
     return float(np.quantile(ratios, CONE_PROBABILITY)) if ratios else 1.0
@@ -90,13 +95,18 @@ def cone_scale(estimator: Estimator, panoramas: list[Record]) -> float:
 
 def score_panorama(estimator: Estimator, record: Record, found: Observations) -> None:
     """Level crops give the sun and the light; tilted ones with other lenses give the camera."""
-    place, kind, sunny = record["place"], record["kind"], _has_clear_sun(record)
+    place, kind, sunny = record["place"], record["kind"], has_clear_sun(record)
+    hints_rng = seeded_by(record)
     for scene, yaw, gain in _level_views(estimator, record) if sunny or kind == "hdr" else ():
         if sunny:
             error = _sun_error(scene, record, yaw)
             turn = (scene.sun.azimuth + yaw - record["sun"]["azimuth"] + 180) % 360 - 180
             scored = {"sun": error, "azimuth": abs(turn) <= 22.5, "cone": error <= scene.sun_cone}
             found.add(place, **{f"{kind}_{name}": value for name, value in scored.items()})
+        if sunny and kind == "hdr":
+            found.add(
+                place, **hint_scores.exif_errors(hints_rng, scene, _turned(sun_direction(record), -yaw))
+            )
         if kind == "hdr":
             truth = gain * _true_irradiance(record, record["ambient"], 1, yaw)
             error = light_error(scene.at(*STANDING_POINT).irradiance(NORMALS), truth)
@@ -123,7 +133,7 @@ def _score_shade(
 
 
 def score_cities(estimator: Estimator, records: Iterable[Record], found: Observations) -> None:
-    rng = np.random.default_rng(2)
+    rng, hints_rng = np.random.default_rng(2), np.random.default_rng(3)
     for record in map(shards.unpacked, records):
         place, camera, (photo, gain) = (
             record["place"],
@@ -131,8 +141,11 @@ def score_cities(estimator: Estimator, records: Iterable[Record], found: Observa
             _expose(rng, record["photo"]),
         )
         scene = estimator.estimate(photo, camera.hfov, camera.pitch, camera.roll)
-        if sunny := _has_clear_sun(record):
+        if sunny := has_clear_sun(record):
             found.add(place, city_sun=_sun_error(scene, record))
+            found.add(
+                place, **hint_scores.shadow_error(hints_rng, camera, record["height"], sun_direction(record))
+            )
         for probe in map(shards.unpacked, record["probes"]):
             u, v, ambient = probe["u"], probe["v"], probe["sky_lit"] + probe["sun_lit"]
             ambient[: len(record["sky"])] += record["sky"] * (

@@ -35,7 +35,7 @@ class _AdaptedLinear(_Pretrained):
         outputs, inputs = weight.shape
         self.down = nn.Parameter(torch.randn(rank, inputs) / inputs**0.5)
         self.up = nn.Parameter(torch.zeros(outputs, rank))
-        self.merged = False
+        self.merged = rank == 0
 
     def forward(self, tokens: Tensor) -> Tensor:
         return F.linear(

@@ -7,10 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..lighting import MAP_ROWS
 from . import layers
 from .global_light import SKY_CODE, SUN_CODE
 
-LOCAL_SHAPE = (64, 128)
+LOCAL_SHAPE = (MAP_ROWS, 2 * MAP_ROWS)
 LOCAL_CODE = 64
 
 

@@ -13,14 +13,13 @@ from .global_light import CLOUDY_CODE, SKY_CODE, SUN_CODE
 from .local_light import LOCAL_CODE
 
 SUN_GRID = (8, 32)
-PATCHES = 300
 MAX_ASPECT = 8
 
 
-def patch_grid(aspect: float) -> tuple[int, int]:
+def patch_grid(aspect: float, patches: int) -> tuple[int, int]:
     """The rows and columns of patches that a photo of this shape is resized to."""
     aspect = min(max(aspect, 1 / MAX_ASPECT), MAX_ASPECT)
-    return round((PATCHES / aspect) ** 0.5), round((PATCHES * aspect) ** 0.5)
+    return round((patches / aspect) ** 0.5), round((patches * aspect) ** 0.5)
 
 
 class Seen(NamedTuple):
@@ -98,9 +97,17 @@ class PhotoNet(nn.Module):
         depth: int = 9,
         rank: int = 32,
         width: int = 192,
+        patches: int = 300,
     ) -> None:
         super().__init__()
-        self.settings = {"backbone": backbone, "depth": depth, "rank": rank, "width": width}
+        self.settings = {
+            "backbone": backbone,
+            "depth": depth,
+            "rank": rank,
+            "width": width,
+            "patches": patches,
+        }
+        self.patches = patches
         self.backbone = Backbone(pretrained, depth, rank)
         self.taps = (depth // 2, depth - 1)
         inputs, fine = len(self.taps) * self.backbone.width, width // 4
@@ -118,14 +125,17 @@ class PhotoNet(nn.Module):
         # Set on held-out pictures, where the network is less right than on those it learnt from.
         self.register_buffer("cone_scale", torch.ones(()))
 
-    def look(self, image: Tensor) -> Seen:
+    def tokens(self, image: Tensor) -> Tensor:
         """`image` is (n, 3, H, W) sRGB bytes, a whole number of patches each way."""
-        encoded = image / 255
-        blocks = self.backbone(encoded)
-        tokens = self.dropout(torch.cat([layers.standardise(blocks[tap]) for tap in self.taps], -1))
+        blocks = self.backbone(image / 255)
+        return torch.cat([layers.standardise(blocks[tap]) for tap in self.taps], -1)
+
+    def look(self, image: Tensor, tokens: Tensor | None = None) -> Seen:
+        """`tokens` spare the backbone's pass, where they were kept from an earlier one."""
+        tokens = self.dropout(self.tokens(image) if tokens is None else tokens.float())
         cells = [side // PATCH * hourglass.CELLS_PER_PATCH for side in image.shape[2:]]
         # A plain power is near enough to sRGB here: the light is learnt as a multiple of this mean.
-        linear = F.adaptive_avg_pool2d(encoded.pow(2.2), cells)
+        linear = F.adaptive_avg_pool2d((image / 255).pow(2.2), cells)
         mean = linear.mean((2, 3)) + 1e-4
         return Seen(tokens, (linear / mean[..., None, None] + 0.01).log(), mean)
 

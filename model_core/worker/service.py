@@ -15,6 +15,7 @@ import numpy as np
 
 from .. import colour, decoding, ground, motion
 from ..camera import View
+from ..edits import DONORS
 from ..errors import SoldNetError
 from ..estimator import READ_SIDE, Estimator, Sight
 from ..footage import Footage, Key
@@ -61,8 +62,12 @@ def _photo(source: Plain) -> Photo:
     )
 
 
-def _describe(scene: Scene, view: View, pixels: np.ndarray) -> Plain:
+def _describe(key: Key, edits: Plain) -> Plain:
+    """The sun's direction and size are given as estimated, which is what the lamp goes back to."""
+    scene = key.scene.edit(**{name: edits[name] for name in ("sunny", *DONORS) if name in edits})
+    view, pixels = key.view, key.pixels
     return {
+        "sky_radiance": scene.daylight.sky_radiance,
         "sun": asdict(replace(scene.sun, azimuth=scene.sun.azimuth + view.yaw)),
         "sun_source": scene.sun_source,
         "sun_cone": scene.sun_cone,
@@ -177,10 +182,11 @@ class Service:
         if missing := self._missing(sources):
             return missing
         key = self._still(sources["photo"], View.from_plain(view), shadow)
-        scene = motion.edited(key.scene, key.view, edits | self._donors(sources))
+        edits = edits | self._donors(sources)
+        scene = motion.edited(key.scene, key.view, edits)
         points = key.view.nearest(np.array([spot["point"] for spot in spots]))
         lights, picture = scene.at_points(points), self._picture(sources["photo"])
-        reply = _describe(scene, key.view, key.pixels) | {"spots": []}
+        reply = _describe(key, edits) | {"spots": []}
         for spot, uv, light in zip(spots, points, lights, strict=True):
             point = np.array(spot["point"])
             across = motion.stands_across_edge(scene, key.view, point, np.array(spot["size"]))
@@ -189,7 +195,6 @@ class Service:
                 detail = ground.photo_detail(light, picture.linear, key.view, np.array(spot["eye"]), point[2])
                 lit["detail"] = encode_radiance(detail)
             reply["spots"].append(lit)
-        reply["sky_radiance"] = scene.daylight.sky_radiance
         if catcher:
             reply["bounce"] = _bounce(scene, lights[0], picture.linear)
             if catcher["picture"]:
@@ -225,8 +230,7 @@ class Service:
         edits = [one | donors for one in edits]
         scene = motion.edited(first.scene, first.view, edits[0])
         tracks = [motion.follow(keys, spot["path"], np.array(spot["size"]), edits, metre) for spot in spots]
-        reply = _describe(scene, first.view, first.pixels) | {"exposures": exposures, "yaw": first.view.yaw}
-        reply["sky_radiance"] = scene.daylight.sky_radiance
+        reply = _describe(first, edits[0]) | {"exposures": exposures, "yaw": first.view.yaw}
         reply["spots"] = [
             _maps(track.lights)
             | {

@@ -13,13 +13,13 @@ from ...model_core.networks.local_light import Illumination, LocalLightNet, comp
 from ...model_core.networks.photo_net import SUN_GRID, PhotoNet, Reading, Seen
 from .. import losses
 from ..losses import weighted_mean
-from ..samples import Pictures
-from .base import Batch, Schedule, Stage, channels_first
+from .base import Batch, Schedule, Source, Stage, channels_first
 from .global_stage import normalise
 from .local_stage import true_illumination
 
 ADAPTER_RATE = 0.5  # of the heads' learning rate
 SUN_SPREAD = 0.09  # radians over which a true sun's probability is shared between cells
+MAPPED_ONE_IN = 3
 Losses = dict[str, Tensor]
 
 
@@ -65,10 +65,10 @@ class EstimatorStage(Stage):
         coder: GlobalLight,
         renderer: LocalLightNet,
         schedule: Schedule,
-        training: Pictures,
-        validation: Pictures,
+        training: Source,
+        validation: Source,
     ) -> None:
-        super().__init__(schedule, training.batch, validation.batch)
+        super().__init__(schedule, training, validation)
         self.network, self.coder, self.renderer = network, coder, renderer
 
     def parameter_groups(self) -> list[dict[str, Any]]:
@@ -89,37 +89,36 @@ class EstimatorStage(Stage):
             "rays": 2 * F.l1_loss(heights, batch["ray_heights"]),
         }
 
-    def _global_losses(self, reading: Reading, truth: Illumination, batch: Batch) -> tuple[Losses, Tensor]:
-        """The losses, and the decoded sky. It is anchored on the true sun, which has losses of its own."""
-        sky, mask, sunny = (
-            channels_first(batch["sky"]),
-            (channels_first(batch["sky_mask"]) > 0.9).float(),
-            batch["sunny"],
-        )
-        anchor, unit_sky = truth.sun_direction, normalise(sky, mask, batch)[0]
-        seen_sky = batch["has_light"] * (layers.mean_radiance(mask)[:, 0] > 0.25)
-        decoded = torch.where(
-            sunny.bool()[:, None, None, None],
-            self.coder.sky.decode(reading.sky_code, anchor),
-            self.coder.cloudy.decode(reading.cloudy_code, heading(anchor)),
-        )
+    def _global_losses(self, reading: Reading, truth: Illumination, batch: Batch) -> Losses:
+        sunny, seen_sky = batch["sunny"], batch["seen_sky"]
         with torch.no_grad():
-            cloudy_code = self.coder.cloudy.encode(unit_sky, mask, heading(anchor))
+            cloudy_code = self.coder.cloudy.encode(
+                batch["unit_sky"], batch["clear"], heading(truth.sun_direction)
+            )
         codes = (
             weighted_mean((reading.sky_code - truth.sky_code).square(), seen_sky)
             + weighted_mean((reading.sun_code - truth.sun_code).square(), seen_sky * sunny)
             + weighted_mean((reading.cloudy_code - cloudy_code).square(), seen_sky * (1 - 0.9 * sunny))
         )
-        terms = {
+        sun_error = _level_error(reading.sun_irradiance, truth.sun_irradiance)
+        return {
             "codes": 0.1 * codes,
-            "sky": weighted_mean(losses.log_error(decoded, unit_sky) * mask, seen_sky),
             "sky_level": 0.6
             * weighted_mean(_level_error(reading.sky_radiance, truth.sky_radiance), seen_sky),
-            "sun_level": weighted_mean(
-                _level_error(reading.sun_irradiance, truth.sun_irradiance), batch["has_light"] * sunny
-            ),
+            "sun_level": weighted_mean(sun_error, batch["has_light"] * sunny),
         }
-        return terms, decoded * (reading.sky_radiance / layers.mean_radiance(decoded))[..., None, None]
+
+    def _sky_losses(self, reading: Reading, anchor: Tensor, batch: Batch) -> tuple[Losses, Tensor]:
+        """The loss, and the decoded sky. It is anchored on the true sun, which has losses of its own."""
+        decoded = torch.where(
+            batch["sunny"].bool()[:, None, None, None],
+            self.coder.sky.decode(reading.sky_code, anchor),
+            self.coder.cloudy.decode(reading.cloudy_code, heading(anchor)),
+        )
+        loss = weighted_mean(losses.log_error(decoded, batch["unit_sky"]) * batch["clear"], batch["seen_sky"])
+        return {"sky": loss}, decoded * (reading.sky_radiance / layers.mean_radiance(decoded))[
+            ..., None, None
+        ]
 
     def _local_losses(
         self, reading: Reading, truth: Illumination, sky: Tensor, batch: Batch
@@ -169,18 +168,26 @@ class EstimatorStage(Stage):
 
     def measure(self, batch: Batch) -> tuple[Losses, list[Tensor]]:
         image = channels_first(batch["image"])
-        seen = self.network.look(image)
+        seen = self.network.look(image, batch.get("tokens"))
         reading = self.network.read(seen, batch["rays"])
-        mask = (channels_first(batch["sky_mask"]) > 0.9).float()
-        truth = true_illumination(self.coder, channels_first(batch["sky"]), mask, batch)
+        sky, clear = channels_first(batch["sky"]), (channels_first(batch["sky_mask"]) > 0.9).float()
+        batch = {name: value for name, value in batch.items() if name not in ("files", "tokens")}
+        batch |= {"clear": clear, "unit_sky": normalise(sky, clear, batch)[0]}
+        batch["seen_sky"] = batch["has_light"] * (layers.mean_radiance(clear)[:, 0] > 0.25)
+        truth = true_illumination(self.coder, sky, clear, batch)
         truth = truth._replace(sky_radiance=truth.sky_radiance.clamp(min=1e-4))
-        global_terms, sky = self._global_losses(reading, truth, batch)
-        local_terms, maps = self._local_losses(reading, truth, sky, batch)
         terms = self._camera_losses(seen, batch) | _sun_losses(reading, batch) | _mask_losses(reading, batch)
-        pictures = [
-            (image[:8] / 255) ** 2.2,
-            channels_first(batch["sunlit"]),
-            reading.visibility_logits.sigmoid(),
-            *maps,
-        ]
-        return terms | global_terms | local_terms, pictures
+        terms |= self._global_losses(reading, truth, batch)
+
+        # Decoding maps is costly, and only some pictures have a point's light to compare them with.
+        some = batch["has_point"].argsort(descending=True, stable=True)[: -(-len(image) // MAPPED_ONE_IN)]
+        batch = {name: value[some] for name, value in batch.items()}
+        reading, truth = (
+            Reading(*(part[some] for part in reading)),
+            Illumination(*(part[some] for part in truth)),
+        )
+        sky_terms, decoded = self._sky_losses(reading, truth.sun_direction, batch)
+        local_terms, maps = self._local_losses(reading, truth, decoded, batch)
+        photos = (image[some[:8]] / 255) ** 2.2
+        pictures = [photos, channels_first(batch["sunlit"]), reading.visibility_logits.sigmoid(), *maps]
+        return terms | sky_terms | local_terms, pictures

@@ -1,0 +1,179 @@
+"""The edits that are custom properties of the scene, and the drivers that read them.
+
+Both are Blender's own, so edits and their keyframes work where the add-on is not installed. Expressions keep
+to the simple kind, which Blender runs without Python and so without asking for trust.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...model_core import colour, edits
+from .. import compat
+
+DEFAULTS = {
+    "sun_gain": 1.0,
+    "sun_tint": (1.0, 1.0, 1.0),
+    "sky_gain": 1.0,
+    "sky_tint": (1.0, 1.0, 1.0),
+    "exposure": 0.0,
+    "fix_visibility": False,
+    "sun_visibility": 1.0,
+}
+CURVES = ("footage_exposure", "spot_visibility")  # estimated, and baked where they change
+_SLIDERS = {"sun_gain": (0, 4), "sky_gain": (0, 4), "exposure": (-3, 3), "sun_visibility": (0, 1)}
+_VARIABLE = re.compile(rf"\b({'|'.join((*DEFAULTS, *CURVES))})(\d?)\b")
+
+
+def key(name: str) -> str:
+    return f"soldnet_{name}"
+
+
+def path(name: str) -> str:
+    return f'["{key(name)}"]'
+
+
+def add(scene: Any) -> None:
+    for name, default in DEFAULTS.items():
+        if key(name) in scene:
+            continue
+        scene[key(name)] = default
+        look = scene.id_properties_ui(key(name))
+        if name in edits.NUMBERS:
+            (low, high, meaning), (left, right) = edits.NUMBERS[name], _SLIDERS[name]
+            look.update(
+                min=low, max=high, soft_min=left, soft_max=right, step=5, description=meaning, default=default
+            )
+        elif name in edits.TINTS:
+            look.update(subtype="COLOR", min=0, max=1, description=edits.TINTS[name], default=default)
+        else:
+            look.update(description="Set the sun's visibility yourself, for every object")
+    own = scene.soldnet
+    for name, values in zip(CURVES, (own.known["exposures"], own.lights[0].known["visibility"]), strict=True):
+        scene[key(name)] = float(values[0])
+        follow_curve(scene, scene, path(name), values)
+
+
+def put(scene: Any, name: str, value: Any) -> None:
+    if name == "sun_visibility":
+        scene[key("fix_visibility")] = value is not None
+    if name in edits.TINTS:
+        scene[key(name)][:] = [float(part) / max(value) for part in value]
+    elif value is not None:
+        scene[key(name)] = type(DEFAULTS[name])(value)
+
+
+def clear_curves(scene: Any) -> None:
+    for name in CURVES:
+        if key(name) in scene:
+            scene.driver_remove(path(name))
+            del scene[key(name)]
+
+
+def reset(scene: Any) -> None:
+    from . import sun
+
+    own, curves = scene.soldnet, compat.keyframed_curves(scene)
+    for curve in [curve for curve in curves if curve.data_path in map(path, DEFAULTS)]:
+        curves.remove(curve)
+    for name in ("sun_visibility", *DEFAULTS.keys() - {"sun_visibility"}):
+        put(scene, name, DEFAULTS[name])
+    own.weather, own.shadow_photo = "AUTO", None
+    for name in edits.DONORS:
+        setattr(own, name, None)
+    if own.sun:
+        sun.reset_direction(own)
+        sun.reset_size(own)
+    scene.update_tag()
+
+
+def fixed_visibility(scene: Any) -> float | None:
+    return min(max(scene[key("sun_visibility")], 0), 1) if scene.get(key("fix_visibility")) else None
+
+
+def at_frame(scene: Any, values: Sequence[float]) -> float:
+    """The current frame's one of a value for each baked frame, or the only one."""
+    start = (scene.soldnet.known["frames"] or [0])[0]
+    return float(np.interp(scene.frame_current - start, range(len(values)), values))
+
+
+def _light(scene: Any, kind: str) -> np.ndarray:
+    """The RGB of the sun or the sky, at a luminance of 1."""
+    known = scene.soldnet.known
+    rgb = np.array(known["sun"]["irradiance"] if kind == "sun" else known["sky_radiance"])
+    return rgb / colour.luminance(rgb) if rgb.any() else np.ones(3)
+
+
+def gains(scene: Any) -> list[np.ndarray]:
+    """What the drivers of `gain` now give: an RGB factor for the sky, and one for the sun."""
+    level = 2 ** scene[key("exposure")] * at_frame(scene, scene.soldnet.known["exposures"])
+    factors = []
+    for kind in ("sky", "sun"):
+        light, tint = _light(scene, kind), np.array(scene[key(f"{kind}_tint")])
+        tinted = edits.tinted(light, tint, "tint") / np.maximum(light, 1e-9) if tint.any() else tint
+        factors.append((level * scene[key(f"{kind}_gain")] * tinted).astype(np.float32))
+    return factors
+
+
+def strength(kind: str) -> str:
+    return f"{kind}_gain*pow(2,exposure)*footage_exposure"
+
+
+def tint(scene: Any, kind: str, channel: int) -> str:
+    """`edits.tinted`, as an expression."""
+    shares = colour.LUMINANCE * _light(scene, kind)
+    return f"{kind}_tint{channel}/max({'+'.join(f'{share:.6f}*{kind}_tint{index}' for index, share in enumerate(shares))},1e-6)"
+
+
+def visibility(estimated: str) -> str:
+    return f"(sun_visibility if fix_visibility else {estimated})"
+
+
+def drive(
+    scene: Any, owner: Any, prop: str, expression: str, index: int = -1, **others: tuple[Any, str]
+) -> Any:
+    """Drive a property. The expression names controls, and `others`, which are (data-block, path)."""
+    owner.driver_remove(prop, index)
+    curve = owner.driver_add(prop, index)
+    curve.keyframe_points.clear()
+    for modifier in list(curve.modifiers):
+        curve.modifiers.remove(modifier)
+    found = {
+        name + part: (scene, path(name) + (part and f"[{part}]"))
+        for name, part in _VARIABLE.findall(expression)
+    }
+    for name, (block, data_path) in (found | others).items():
+        variable = curve.driver.variables.new()
+        variable.name, target = name, variable.targets[0]
+        target.id_type, target.id, target.data_path = block.id_type, block, data_path
+    curve.driver.expression = expression
+    return curve
+
+
+def follow_curve(scene: Any, owner: Any, prop: str, values: Sequence[float]) -> None:
+    """Give a property a value for each baked frame. A driver holds them, which leaves the user's actions alone."""
+    if len(values) == 1:
+        owner.driver_remove(prop)
+        return
+    curve, start = drive(scene, owner, prop, "frame"), scene.soldnet.known["frames"][0]
+    curve.extrapolation = "CONSTANT"
+    curve.keyframe_points.add(len(values))
+    curve.keyframe_points.foreach_set("co", np.column_stack([start + np.arange(len(values)), values]).ravel())
+    curve.keyframe_points.foreach_set("interpolation", [1] * len(values))  # linear
+    curve.update()
+
+
+def value_node(scene: Any, nodes: Any, label: str, expression: str, **others: tuple[Any, str]) -> Any:
+    socket = nodes.shader("Value", label=label)
+    drive(scene, socket, "default_value", expression, **others)
+    return socket
+
+
+def gain_node(scene: Any, nodes: Any, kind: str) -> Any:
+    """The RGB factor that the edits put on the sky or the sun."""
+    socket = nodes.shader("CombineXYZ", 1, 1, 1, label=f"{kind.title()} Gain")
+    for channel, part in enumerate(socket.node.inputs):
+        drive(scene, part, "default_value", f"{strength(kind)}*{tint(scene, kind, channel)}")
+    return socket

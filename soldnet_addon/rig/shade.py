@@ -1,0 +1,81 @@
+"""A box around each object that dims the sun for that object alone, and takes its shadow off the ground with it."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+from mathutils import Matrix
+
+from . import catcher, controls, masks, overrides, parts, sun
+from .nodes import Nodes
+
+ROOM = 1.1  # the box's size, over the object's
+BAKED_ROOM = 1.5  # an animated object may stretch
+_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+
+
+def _box(scene: Any, light: Any) -> Any:
+    box = parts.thing(
+        scene,
+        light,
+        "shade",
+        f"Shade: {light.object.name}",
+        lambda name: parts.mesh(name, list(product((-1, 1), repeat=3)), _FACES),
+    )
+    low, high = np.array(light.known["bounds"])
+    room = BAKED_ROOM if scene.soldnet.baked else ROOM
+    box.matrix_basis = Matrix.LocRotScale(
+        (low + high) / 2, None, room * (high - low) / 2 + 0.01 * max(high - low) + 1e-6
+    )
+    follow = box.constraints[0] if box.constraints else box.constraints.new("CHILD_OF")
+    follow.target, follow.set_inverse_pending, follow.inverse_matrix = light.object, False, Matrix()
+    return box
+
+
+def _blocked(scene: Any, nodes: Nodes, light: Any, dimmed: Any) -> Any:
+    """It acts on rays as they leave it, and only on those that began inside it or on the ground."""
+    own, back = scene.soldnet, nodes.geometry("Incoming")
+    travelled = nodes.vector(
+        "MULTIPLY", back, nodes.add("ShaderNodeLightPath", hide=True).outputs["Ray Length"]
+    )
+    origin = nodes.vector("ADD", nodes.geometry("Position"), travelled, label="Ray's Origin")
+    inner = nodes.shader(
+        "VectorTransform", origin, vector_type="POINT", convert_from="WORLD", convert_to="OBJECT"
+    )
+    excess = nodes.vector(
+        "MAXIMUM", nodes.vector("SUBTRACT", nodes.vector("ABSOLUTE", inner), (1, 1, 1)), (0, 0, 0)
+    )
+    applies = nodes.math("LESS_THAN", nodes.vector("LENGTH", excess), 1e-4, label="Began Inside")
+    if own.catcher:
+        height = nodes.math("SUBTRACT", nodes.split(origin)[2], own.catcher.location.z)
+        on_ground = nodes.math("LESS_THAN", height, catcher.gap(own), label="Began on the Ground")
+        if light.known["across_edge"]:  # shaded where its own shadow would fall in the photo's shade
+            reach = nodes.math("DIVIDE", height, nodes.math("MULTIPLY", nodes.split(back)[2], -1))
+            landing = nodes.vector("MULTIPLY_ADD", back, reach, origin)
+            dimmed = nodes.math("SUBTRACT", 1, masks.ground_sunlight(scene, nodes, landing)[0])
+            applies = nodes.math("SUBTRACT", applies, on_ground, use_clamp=True)
+        else:
+            applies = nodes.math("MAXIMUM", applies, on_ground)
+    return nodes.math("MULTIPLY", nodes.math("MULTIPLY", applies, nodes.geometry("Backfacing")), dimmed)
+
+
+def build(scene: Any) -> None:
+    own = scene.soldnet
+    for light in own.lights:
+        visibility = light.known["visibility"]
+        if not (
+            sun.is_masked(own) and light.object and (min(visibility) < 0.97 or light.known["across_edge"])
+        ):
+            parts.discard(scene, light, "shade")
+            continue
+        box = _box(scene, light)
+        nodes = parts.material_nodes(box)
+        dimmed = nodes.shader("Value", label="In Shade")
+        dimmed.default_value = 1 - visibility[0]
+        controls.follow_curve(scene, dimmed, "default_value", [1 - value for value in visibility])
+        masks.finish(scene, box, nodes, _blocked(scene, nodes, light, dimmed), dimmed)
+    if boxes := sum(bool(light.shade) for light in own.lights):
+        needed = 2 * boxes + 8
+        overrides.change(
+            scene, "cycles.transparent_max_bounces", max(scene.cycles.transparent_max_bounces, needed)
+        )

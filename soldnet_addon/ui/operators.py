@@ -1,0 +1,297 @@
+"""Operators. From a script they finish before they return; from a click they wait without freezing Blender."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+import bpy
+from bpy.props import BoolProperty, IntProperty, StringProperty
+
+from ...model_core import SoldNetError
+from ...model_core.files import PHOTO_SUFFIXES
+from ...model_core.lighting import MAX_MAP_HEIGHT
+from .. import bake, editing, export, jobs, lighting, live, photo_setup, rig, state
+from ..jobs import session
+
+HIDDEN = {"HIDDEN", "SKIP_SAVE"}
+PHOTOS = ";".join(f"*{suffix}" for suffix in PHOTO_SUFFIXES)
+
+
+def selection(context: Any) -> list[Any]:
+    """The selected objects, the active one first."""
+    active = context.view_layer.objects.active
+    return sorted(context.view_layer.objects.selected, key=lambda thing: thing != active)
+
+
+def required_selection(context: Any) -> list[Any]:
+    """With only the rig selected, such as the Sun lamp, what was lit before is lit again."""
+    things = selection(context)
+    if lighting.lit_objects(context.scene) and all(state.ROLE in thing for thing in things):
+        return []
+    return things
+
+
+class Simple(bpy.types.Operator):
+    """An operator that needs no worker."""
+
+    bl_options: ClassVar = {"UNDO"}
+
+    def act(self, context: Any) -> None:
+        raise NotImplementedError
+
+    def execute(self, context: Any) -> set[str]:
+        try:
+            self.act(context)
+        except SoldNetError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+class Waiting(Simple):
+    """An operator that is a job."""
+
+    from_click: BoolProperty(options=HIDDEN)
+
+    def job(self, context: Any) -> jobs.Job:
+        raise NotImplementedError
+
+    def done(self, context: Any, warning: Any) -> None:
+        session.problem = ""
+        if warning:
+            self.report({"WARNING"}, warning)
+
+    def act(self, context: Any) -> None:
+        self.done(context, jobs.finish(self.job(context)))
+
+    def execute(self, context: Any) -> set[str]:
+        return self.begin(context) if self.from_click and not bpy.app.background else super().execute(context)
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        self.from_click = True
+        return self.execute(context)
+
+    def begin(self, context: Any, has_handler: bool = False) -> set[str]:
+        self._run = jobs.Run(self.job(context), self.bl_label)
+        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
+        if not has_handler:
+            context.window_manager.modal_handler_add(self)
+        live.redraw()
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> set[str]:
+        if event.type == "ESC" or self._run.over:
+            self.cancel(context)
+            return {"CANCELLED"}
+        if event.type != "TIMER":
+            return {"PASS_THROUGH"}
+        text = self._run.text
+        try:
+            self._run.advance()
+        except SoldNetError as error:
+            self.report({"ERROR"}, str(error))
+            self.cancel(context)
+            return {"CANCELLED"}
+        if not self._run.over:
+            if text != self._run.text:
+                live.redraw()
+            return {"PASS_THROUGH"}
+        self.cancel(context)
+        self.done(context, self._run.result)
+        return {"FINISHED"}
+
+    def cancel(self, context: Any) -> None:
+        if run := getattr(self, "_run", None):
+            run.cancel(kill=True)
+            context.window_manager.event_timer_remove(self._timer)
+            live.redraw()
+
+
+class Browsing(Waiting):
+    """A job that asks for a file first, unless it is given one."""
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        self.from_click = True
+        if self.properties.is_property_set("filepath"):
+            return self.execute(context)
+        self.suggest(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def suggest(self, context: Any) -> None:
+        pass
+
+    @property
+    def path(self) -> Path:
+        return Path(bpy.path.abspath(self.filepath))
+
+
+class SOLDNET_OT_load_photo(Browsing):
+    """Put a photo behind a camera that matches it, and set the render's size"""
+
+    bl_idname = "soldnet.load_photo"
+    bl_label = "Load Photo"
+
+    filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})
+    filter_glob: StringProperty(default=PHOTOS, options={"HIDDEN"})
+
+    def job(self, context: Any) -> jobs.Job:
+        return photo_setup.load(context.scene, self.path)
+
+    def done(self, context: Any, warning: Any) -> None:
+        super().done(context, warning[1])
+        for window in context.window_manager.windows:
+            for area in window.screen.areas:
+                if area.type == "VIEW_3D" and window.scene == context.scene:
+                    area.spaces.active.region_3d.view_perspective = "CAMERA"
+
+
+class SOLDNET_OT_match_camera(Waiting):
+    """Give the camera the lens, pitch and roll that the photo shows"""
+
+    bl_idname = "soldnet.match_camera"
+    bl_label = "Match Camera to Photo"
+
+    def job(self, context: Any) -> jobs.Job:
+        return photo_setup.match_camera(context.scene, context.scene.camera)
+
+
+class SOLDNET_OT_estimate_lighting(Waiting):
+    """Light each selected object as its spot in the photo is lit"""
+
+    bl_idname = "soldnet.estimate_lighting"
+    bl_label = "Estimate Lighting"
+
+    composite: BoolProperty(description="Set up the composite too", options=HIDDEN)
+
+    def job(self, context: Any) -> jobs.Job:
+        return lighting.estimate(
+            context.scene, context.scene.camera, required_selection(context), self.composite
+        )
+
+
+class SOLDNET_OT_setup_composite(Waiting):
+    """Add a shadow catcher, and compositor nodes that put the render on the photo"""
+
+    bl_idname = "soldnet.setup_composite"
+    bl_label = "Set Up Composite"
+
+    def job(self, context: Any) -> jobs.Job:
+        return editing.setup_composite(context.scene, context.scene.camera, selection(context))
+
+
+class SOLDNET_OT_bake_lighting(Waiting):
+    """Follow the selected objects, and the footage, over the scene's frames"""
+
+    bl_idname = "soldnet.bake_lighting"
+    bl_label = "Bake Lighting"
+
+    frame_start: IntProperty(description="The scene's, unless given", options=HIDDEN)
+    frame_end: IntProperty(description="The scene's, unless given", options=HIDDEN)
+    composite: BoolProperty(description="Set up the composite too", options=HIDDEN)
+
+    def job(self, context: Any) -> jobs.Job:
+        scene = context.scene
+        start, end = (
+            getattr(self if self.properties.is_property_set(name) else scene, name)
+            for name in ("frame_start", "frame_end")
+        )
+        return bake.bake(scene, scene.camera, required_selection(context), start, end, self.composite)
+
+
+class SOLDNET_OT_reset_edits(Waiting):
+    """Go back to the estimate: clear the edits, their keyframes and the shadow hint"""
+
+    bl_idname = "soldnet.reset_edits"
+    bl_label = "Reset Edits"
+
+    def job(self, context: Any) -> jobs.Job:
+        return editing.reset(context.scene)
+
+
+class SOLDNET_OT_export_map(Browsing):
+    """Save the active object's light, with its sun and every edit, as an .exr or .hdr panorama"""
+
+    bl_idname = "soldnet.export_map"
+    bl_label = "Export Map"
+    bl_options: ClassVar = set()
+
+    filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})
+    filter_glob: StringProperty(default="*.exr;*.hdr", options={"HIDDEN"})
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+    height: IntProperty(name="Height", default=512, min=1, max=MAX_MAP_HEIGHT, subtype="PIXEL")
+
+    def suggest(self, context: Any) -> None:
+        self.filepath = "lighting.exr"
+
+    def job(self, context: Any) -> jobs.Job:
+        return export.export_map(context.scene, context.view_layer.objects.active, self.path, self.height)
+
+
+class SOLDNET_OT_mark_holdouts(Simple):
+    """Make the selected objects stand for things in the photo, which hide what is behind them"""
+
+    bl_idname = "soldnet.mark_holdouts"
+    bl_label = "Mark as Holdouts"
+
+    holdout: BoolProperty(default=True, options=HIDDEN)
+
+    def act(self, context: Any) -> None:
+        editing.mark_holdouts(context.scene, selection(context), self.holdout)
+
+
+class SOLDNET_OT_forget_object(Simple):
+    """Take this object's own light away"""
+
+    bl_idname = "soldnet.forget_object"
+    bl_label = "Remove Its Light"
+    bl_options: ClassVar = {"UNDO", "INTERNAL"}
+
+    index: IntProperty(options=HIDDEN)
+
+    def act(self, context: Any) -> None:
+        dropped = state.of(context.scene).lights[self.index].object
+        editing.forget(
+            context.scene, [thing for thing in lighting.lit_objects(context.scene) if thing != dropped]
+        )
+
+
+class SOLDNET_OT_restore(Simple):
+    """Remove the lighting and the composite, and bring back your own world, lamps and settings"""
+
+    bl_idname = "soldnet.restore"
+    bl_label = "Restore World and Lamps"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("There is no lighting to remove")
+        return bool(context.scene.soldnet.lights)
+
+    def act(self, context: Any) -> None:
+        state.of(context.scene)
+        rig.remove(context.scene)
+
+
+class SOLDNET_OT_stop_worker(Simple):
+    """Stop the estimator, which frees its memory for Cycles. It starts again when it is needed"""
+
+    bl_idname = "soldnet.stop_worker"
+    bl_label = "Stop the Estimator"
+    bl_options: ClassVar = set()
+
+    def act(self, context: Any) -> None:
+        jobs.shut_down()
+
+
+CLASSES = (
+    SOLDNET_OT_load_photo,
+    SOLDNET_OT_match_camera,
+    SOLDNET_OT_estimate_lighting,
+    SOLDNET_OT_setup_composite,
+    SOLDNET_OT_bake_lighting,
+    SOLDNET_OT_reset_edits,
+    SOLDNET_OT_export_map,
+    SOLDNET_OT_mark_holdouts,
+    SOLDNET_OT_forget_object,
+    SOLDNET_OT_restore,
+    SOLDNET_OT_stop_worker,
+)

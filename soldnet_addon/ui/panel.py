@@ -1,0 +1,204 @@
+"""The SOLD-Net tab of the 3D viewport's sidebar."""
+
+from typing import Any, ClassVar
+
+import bpy
+
+from .. import export, lighting, placement, preferences, state
+from ..jobs import session
+from ..plate import Plate
+from ..preferences import draw_text
+from ..rig import controls, sun
+from . import previews
+
+MAX_DISAGREEMENT = 10  # degrees between the scene's camera and the photo's
+
+
+class Sidebar:
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "SOLD-Net"
+
+
+class Section(Sidebar):
+    bl_parent_id = "SOLDNET_PT_main"
+    bl_options: ClassVar = {"DEFAULT_CLOSED"}
+
+
+class LitSection(Section):
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        own = context.scene.soldnet
+        return bool(own.lights and own.sun and own.thumbnail and own.version == state.FORMAT_VERSION)
+
+
+def _spot(scene: Any, light: Any) -> dict[str, str]:
+    """A label's text and icon."""
+    if not any(scene.soldnet.known["sun"]["irradiance"]):
+        return {"text": "Overcast", "icon": "OUTLINER_DATA_VOLUME"}
+    fixed = controls.fixed_visibility(scene)
+    visibility = controls.at_frame(scene, light.known["visibility"]) if fixed is None else fixed
+    if light.known["across_edge"] and scene.soldnet.catcher:
+        return {"text": "Across a shadow's edge", "icon": "IMAGE_ALPHA"}
+    sunlit = visibility > 0.5
+    return {
+        "text": f"In {'sun' if sunlit else 'shade'} ({visibility:.0%} sun)",
+        "icon": "LIGHT_SUN" if sunlit else "SHADING_SOLID",
+    }
+
+
+class SOLDNET_PT_main(Sidebar, bpy.types.Panel):
+    bl_label = "SOLD-Net"
+
+    def draw(self, context: Any) -> None:
+        layout, scene, own = self.layout, context.scene, context.scene.soldnet
+        if preferences.packages_missing():
+            preferences.draw_install(layout.box(), context)
+        if busy := bool(session.run and session.run.text):
+            layout.label(text=f"{session.run.text}... Esc cancels", icon="TIME", translate=False)  # pyright: ignore[reportOptionalMemberAccess]
+        column = layout.column()
+        column.enabled = not busy
+        column.operator("soldnet.load_photo", icon="IMAGE_DATA")
+        if Plate.find(scene, scene.camera):
+            column.prop(own, "camera_height")
+            column.operator("soldnet.place_object", icon="RESTRICT_SELECT_OFF")
+        row = column.row()
+        row.scale_y = 1.5
+        row.operator("soldnet.estimate_lighting", icon="LIGHT_SUN").composite = (
+            own.auto_composite and not own.lights
+        )
+        for text in filter(None, (session.problem, own.known.get("doubt"))):
+            draw_text(layout, context, text, "ERROR")
+        if (disagreement := own.known.get("disagreement", 0)) > MAX_DISAGREEMENT and not own.baked:
+            box = layout.box()
+            draw_text(box, context, f"The camera differs from the photo's by {disagreement:.0f}°.", "ERROR")
+            box.operator("soldnet.match_camera", icon="VIEW_CAMERA")
+
+
+class SOLDNET_PT_light(LitSection, bpy.types.Panel):
+    bl_label = "Light"
+    bl_options: ClassVar = set()
+
+    def draw(self, context: Any) -> None:
+        layout, scene, own = self.layout, context.scene, context.scene.soldnet
+        light, known = export.light_of(scene, context.object), own.known
+        if light.sky_lit and light.sun_lit:
+            layout.template_icon(previews.icon(scene, light), scale=9)
+        column = layout.column(align=True)
+        column.label(**_spot(scene, light), translate=False)
+        if sun.is_turned(own, own.sun):
+            column.label(text="Sun from your edit", icon="GREASEPENCIL")
+        elif any(known["sun"]["irradiance"]):
+            draw_text(
+                column,
+                context,
+                f"Sun from {known['sun_source']}, within {known['sun_cone']:.0f}° four times in five",
+            )
+        else:
+            draw_text(column, context, f"{1 - known['sunny']:.0%} sure that the sun is not out")
+        for index, one in enumerate(own.lights if len(own.lights) > 1 else ()):
+            row = column.row()
+            row.label(
+                text=one.object.name if one.object else "(deleted)",
+                icon=_spot(scene, one)["icon"],
+                translate=False,
+            )
+            row.operator("soldnet.forget_object", text="", icon="X", emboss=False).index = index
+
+
+class SOLDNET_PT_edit(LitSection, bpy.types.Panel):
+    bl_label = "Edit"
+
+    def draw(self, context: Any) -> None:
+        layout, scene, own = self.layout, context.scene, context.scene.soldnet
+        layout.use_property_split = True
+        layout.operator("soldnet.shadow_hint", icon="EYEDROPPER")
+        column = layout.column(align=True)
+        for name, axis in (("sun_azimuth", 2), ("sun_elevation", 0)):
+            row = column.row(align=True)
+            row.use_property_decorate = False
+            row.prop(own, name)
+            row.prop_decorator(own.sun, "rotation_euler", index=axis)
+        column.prop(own.sun.data, "angle", text="Softness")
+        for labels in (
+            {"sun_gain": "Sun", "sun_tint": "Colour"},
+            {"sky_gain": "Sky", "sky_tint": "Colour"},
+            {"exposure": "Exposure"},
+        ):
+            column = layout.column(align=True)
+            for name, label in labels.items():
+                column.prop(scene, controls.path(name), text=label)
+        column = layout.column(align=True)
+        column.prop(scene, controls.path("fix_visibility"), text="Set Visibility")
+        if controls.fixed_visibility(scene) is not None:
+            column.prop(scene, controls.path("sun_visibility"), text="Visibility", slider=True)
+        column = layout.column()
+        for name in ("weather", "sun_in_map"):
+            column.prop(own, name)
+        column.use_property_split = False
+        for name in ("sun_from", "sky_from", "local_from"):
+            column.label(text=own.bl_rna.properties[name].name)
+            column.template_ID(own, name, open="image.open")
+        if own.baked:
+            draw_text(
+                layout,
+                context,
+                "After moving the sun or changing the weather, bake again to relight the maps.",
+            )
+        row = layout.row(align=True)
+        row.operator("soldnet.reset_edits", icon="LOOP_BACK")
+        row.operator("soldnet.export_map", icon="EXPORT")
+
+
+class SOLDNET_PT_composite(Section, bpy.types.Panel):
+    bl_label = "Composite"
+
+    def draw(self, context: Any) -> None:
+        layout, own = self.layout, context.scene.soldnet
+        layout.prop(own, "auto_composite")
+        layout.operator("soldnet.setup_composite", icon="NODE_COMPOSITING")
+        if own.catcher:
+            layout.prop(own.catcher, "location", index=2, text="Ground Height")
+        marked = bool(context.object and context.object.is_holdout)
+        text = "Unmark Holdouts" if marked else "Mark as Holdouts"
+        layout.operator("soldnet.mark_holdouts", text=text, icon="HOLDOUT_ON").holdout = not marked
+
+
+class SOLDNET_PT_motion(Section, bpy.types.Panel):
+    bl_label = "Motion"
+
+    def draw(self, context: Any) -> None:
+        layout, scene, own = self.layout, context.scene, context.scene.soldnet
+        row = layout.row()
+        row.active = not own.baked
+        row.prop(own, "live")
+        layout.operator("soldnet.bake_lighting", icon="RENDER_ANIMATION").composite = (
+            own.auto_composite and not own.lights
+        )
+        if own.baked:
+            layout.label(text="Baked for frames {} to {}".format(*own.known["frames"]), translate=False)
+        if (thing := context.object) and (
+            thing in lighting.lit_objects(scene) or placement.can_be_lit(thing)
+        ):
+            layout.prop(thing, "soldnet_anchor")
+
+
+class SOLDNET_PT_finish(Section, bpy.types.Panel):
+    bl_label = "Clean Up"
+    bl_options: ClassVar = {"HIDE_HEADER"}
+
+    def draw(self, context: Any) -> None:
+        if context.scene.soldnet.lights:
+            self.layout.operator("soldnet.restore", icon="RECOVER_LAST")
+        if session.worker:
+            self.layout.operator("soldnet.stop_worker", icon="QUIT")
+
+
+CLASSES = (
+    SOLDNET_PT_main,
+    SOLDNET_PT_light,
+    SOLDNET_PT_edit,
+    SOLDNET_PT_composite,
+    SOLDNET_PT_motion,
+    SOLDNET_PT_finish,
+)

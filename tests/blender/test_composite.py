@@ -1,0 +1,83 @@
+"""The shadow catcher and the compositor, by their pixels."""
+
+import bpy
+import numpy as np
+import pytest
+from PIL import Image
+from soldnet.model_core import colour, panorama
+from soldnet.soldnet_addon import api, compat, sources
+
+
+def changes(studio, samples=16):
+    """The composite's bytes, less the photo's."""
+    return np.rint(studio.render(samples, "png")[..., :3] * 255) - np.array(Image.open(studio.photo))
+
+
+def test_only_the_object_and_its_shadow_change_the_photo(studio):
+    ball = studio.lit_ball(albedo=0.5)
+    assert studio.scene.view_settings.view_transform == "AgX"
+    bpy.ops.soldnet.setup_composite()
+    difference = changes(studio)
+    assert not difference[:190].any() and (difference[:, :200] != 0).mean() < 0.002
+    ball.visible_camera = False
+    assert (changes(studio).mean(2) < -40).sum() > 200  # its shadow
+    ball.hide_render = True
+    assert not changes(studio, 4).any()
+
+
+def test_a_shadow_has_the_colour_of_the_photos_shadows(studio):
+    studio.lit_ball(radius=0.4, albedo=0.3).visible_camera = False
+    bpy.ops.soldnet.setup_composite()
+    photo = colour.bytes_to_linear(np.array(Image.open(studio.photo)))
+    ratios = (studio.render()[..., :3] / (photo + 1e-4)).reshape(-1, 3)
+    cast = np.median(ratios[ratios.mean(1) < 0.5], 0)
+    real = photo[250:300, 40:120].mean((0, 1)) / photo[250:300, 330:410].mean((0, 1))
+    assert cast == pytest.approx(real, rel=0.35) and cast[2] > cast[0]
+
+
+@pytest.mark.parametrize("spot", ["sun", "shade"])
+def test_the_catcher_and_the_photo_keep_the_lights_energy(studio, spot):
+    ball = studio.lit_ball(getattr(studio, spot), albedo=0.5)
+    ball.location.z += 0.05
+    before, local = studio.shading(ball)[1].mean(0), api.light_of(studio.scene, ball)
+    bpy.ops.soldnet.setup_composite()
+    assert studio.shading(ball)[1].mean(0) == pytest.approx(before, rel=0.1)
+    ambient, detail = local.panorama(256, sun=False), sources.pixels(studio.state.lights[0].detail)
+    assert panorama.energy(ambient * detail) == pytest.approx(panorama.energy(ambient), rel=0.05)
+
+
+def test_a_chrome_ball_reflects_the_photo(studio):
+    picture = np.array(Image.open(studio.photo))
+    picture[225:245, 200:440] = 200, 30, 30  # paint on the ground behind the ball
+    picture[20:70, 200:280] = 30, 220, 30  # and something far above the street
+    Image.fromarray(picture).save(studio.folder / "painted.png")
+    studio.load(studio.folder / "painted.png")
+    studio.light(ball := studio.ball(studio.sun, chrome=True))
+    bpy.ops.soldnet.setup_composite()
+    red, green, blue = studio.shading(ball, towards=(0, 1, 0.2), size=48, samples=4)[1].T
+    assert (red > 4 * green).sum() > 5 and (green > 4 * np.maximum(red, blue)).sum() > 1
+
+
+def test_the_users_nodes_follow_the_composite_and_are_joined_up_again(studio):
+    studio.lit_ball().hide_render = False
+    tree, result = compat.start_compositor(studio.scene)
+    layers = next((node for node in tree.nodes if node.type == "R_LAYERS"), None) or tree.nodes.new(
+        "CompositorNodeRLayers"
+    )
+    invert = tree.nodes.new("CompositorNodeInvert")
+    tree.links.new(layers.outputs[0], invert.inputs["Color"])
+    tree.links.new(invert.outputs[0], result)
+    bpy.ops.soldnet.setup_composite()
+    photo = colour.bytes_to_linear(np.array(Image.open(studio.photo)))
+    np.testing.assert_allclose(studio.render(1)[:100, :, :3], 1 - photo[:100], atol=0.01)
+    assert {"Object", "Shadow"} <= set(invert.inputs["Color"].links[0].from_node.outputs.keys())
+    bpy.ops.soldnet.restore()
+    assert invert.inputs["Color"].links[0].from_node == layers
+
+
+def test_a_holdout_hides_the_object_and_casts_no_shadow(studio):
+    ball = studio.lit_ball()
+    bpy.ops.soldnet.setup_composite()
+    studio.ball(radius=0.6).location = ball.location
+    bpy.ops.soldnet.mark_holdouts()
+    assert not changes(studio).any()

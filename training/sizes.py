@@ -1,0 +1,39 @@
+"""The configurations that `soldnet train --size` chooses between."""
+
+from dataclasses import dataclass, field
+
+from ..model_core.weights import BACKBONE
+
+Schedules = dict[str, tuple[int, int, float]]  # stage: steps, batch size, learning rate
+
+ON_A_GPU = {
+    "global": (2000, 64, 2e-3),
+    "factors": (1500, 64, 2e-3),
+    "local": (4000, 48, 1.5e-3),
+    "estimator": (6000, 96, 8e-4),
+}
+ON_A_CPU = {
+    "global": (800, 16, 2e-3),
+    "factors": (400, 16, 2e-3),
+    "local": (1500, 8, 1.5e-3),
+    "estimator": (4000, 18, 1.2e-3),
+}
+
+
+@dataclass(frozen=True)
+class Size:
+    coder_width: int = 64  # of the global and local networks
+    width: int = 192  # of the estimator's heads
+    backbone: str = BACKBONE
+    depth: int = 9  # how many of its blocks are used
+    rank: int = 32  # of its adapters; 0 freezes it
+    patches: int = 300  # of 14 pixels, that a photo is resized to
+    schedules: Schedules = field(default_factory=ON_A_GPU.copy)
+
+
+SIZES = {
+    "tiny": Size(width=96, rank=0, patches=192, schedules=ON_A_CPU),
+    "small": Size(),
+    "base": Size(128, 384, "facebook/dinov2-base"),
+    "large": Size(256, 768, "facebook/dinov2-large", 18),
+}
