@@ -30,9 +30,7 @@ def add(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen(arguments: argparse.Namespace, estimator: Any) -> dict[str, Any]:
-    values = {
-        name: getattr(arguments, name) for name in (*edits.NUMBERS, *edits.TINTS, *edits.DONORS, "sunny")
-    }
+    values = {name: getattr(arguments, name) for name in (*edits.NUMBERS, *edits.TINTS, *edits.DONORS, "sunny")}
     return {
         name: estimator.from_file(value) if name in edits.DONORS else value
         for name, value in values.items()

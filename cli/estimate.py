@@ -23,11 +23,7 @@ def add_parser(subparsers: Any) -> None:
         help="where an object stands, 0..1 from the top left; may be repeated (default: 0.5,0.8)",
     )
     parser.add_argument(
-        "--height",
-        type=within(int, 1, MAX_MAP_HEIGHT),
-        default=256,
-        metavar="ROWS",
-        help="of each map (default: 256)",
+        "--height", type=within(int, 1, MAX_MAP_HEIGHT), default=256, metavar="ROWS", help="of each map (default: 256)"
     )
     parser.add_argument("--format", choices=("exr", "hdr"), default="exr", help="of each map (default: exr)")
     camera = parser.add_argument_group("camera, in degrees (default: from EXIF, or estimated)")
@@ -63,9 +59,9 @@ def run(arguments: argparse.Namespace) -> int:
     for path in tqdm(arguments.photos, unit="photo", disable=None, leave=False):
         try:
             photo = read_photo(path, READ_SIDE)
-            scene = estimator.estimate(
-                photo, arguments.hfov, arguments.pitch, arguments.roll, arguments.shadow
-            ).edit(**changes)
+            scene = estimator.estimate(photo, arguments.hfov, arguments.pitch, arguments.roll, arguments.shadow).edit(
+                **changes
+            )
             folder = folders.choose(path)
             points = arguments.at or [USUAL_POINT]
             write_result(folder, path, photo, scene, points, arguments.height, arguments.format)

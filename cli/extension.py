@@ -22,10 +22,7 @@ BACKBONE = "model_core/weights/backbone.safetensors"
 
 # Blender's name for a platform -> PyTorch's build, and the wheel tags that Blender runs on there.
 PLATFORMS = {
-    "linux-x64": (
-        "cpu",
-        [f"manylinux_2_{minor}_x86_64" for minor in range(17, 29)] + ["manylinux2014_x86_64"],
-    ),
+    "linux-x64": ("cpu", [f"manylinux_2_{minor}_x86_64" for minor in range(17, 29)] + ["manylinux2014_x86_64"]),
     "windows-x64": ("cpu", ["win_amd64"]),
     "macos-arm64": (None, ["macosx_14_0_arm64"]),
 }

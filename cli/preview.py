@@ -27,7 +27,7 @@ def draw_preview(
     sheet = Image.new("RGB", (max(width, 2 * MAP_HEIGHT), height + rows * MAP_HEIGHT), (32, 32, 32))
     sheet.paste(Image.fromarray(photo.pixels).resize((width, height)))
     for index, ((u, v), light) in enumerate(zip(points, lights, strict=True)):
-        ball = _ball(camera, light)
+        ball = draw_ball(camera, light)
         left, top = round(u * width - BALL_SIZE / 2), round(v * height - BALL_SIZE)
         sheet.paste(ball, (left, top), ball)
         _label(sheet, (left, top), str(index + 1))
@@ -38,7 +38,7 @@ def draw_preview(
     return sheet
 
 
-def _ball(camera: Camera, light: LocalLight) -> Image.Image:
+def draw_ball(camera: Camera, light: LocalLight) -> Image.Image:
     steps = (np.arange(BALL_SAMPLES, dtype=np.float32) + 0.5) / BALL_SAMPLES * 2 - 1
     right, up = np.meshgrid(steps, -steps)
     normals = np.stack([right, up, -np.sqrt(np.maximum(1 - right**2 - up**2, 0))], -1) @ camera.axes()

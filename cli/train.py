@@ -1,8 +1,9 @@
-"""`soldnet data`, `soldnet train` and `soldnet evaluate`."""
+"""`soldnet download`, `soldnet data`, `soldnet train` and `soldnet evaluate`."""
 
 import argparse
 import json
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -18,31 +19,22 @@ HELD_OUT_CITIES, HELD_OUT_VIEWS = 20, 3
 
 
 def add_parser(subparsers: Any) -> None:
+    download = subparsers.add_parser("download", help="fetch Poly Haven's outdoor panoramas and textures")
+    download.add_argument("--out", type=Path, required=True, help="data folder; a rerun fetches what it lacks")
+    download.add_argument("--limit", type=COUNT, help="at most this many panoramas, and textures")
+    download.set_defaults(run=_download)
+
     data = subparsers.add_parser("data", help="render cities and prepare panoramas for training")
-    data.add_argument(
-        "data", type=Path, help="folder with hdr/, materials/, and optionally ldr/, street/, props/"
-    )
-    data.add_argument(
-        "--out", type=Path, required=True, help="dataset folder; a rerun goes on where it stopped"
-    )
+    data.add_argument("data", type=Path, help="folder with hdr/, materials/, and optionally ldr/, street/, props/")
+    data.add_argument("--out", type=Path, required=True, help="dataset folder; a rerun goes on where it stopped")
     data.add_argument("--split", choices=SPLITS, action="append", help="may be repeated (default: all three)")
-    data.add_argument(
-        "--cities", type=int, default=600, help="training cities; 0 for none (default: %(default)s)"
-    )
-    data.add_argument(
-        "--views", type=COUNT, default=12, help="views of each training city (default: %(default)s)"
-    )
-    data.add_argument(
-        "--held-out-cities", type=int, default=HELD_OUT_CITIES, help="for validation, and for test"
-    )
+    data.add_argument("--cities", type=int, default=600, help="training cities; 0 for none (default: %(default)s)")
+    data.add_argument("--views", type=COUNT, default=12, help="views of each training city (default: %(default)s)")
+    data.add_argument("--held-out-cities", type=int, default=HELD_OUT_CITIES, help="for validation, and for test")
     data.add_argument("--seed", type=int, default=0)
     launcher = f"{os.environ.get('RANK', 0)}/{os.environ.get('WORLD_SIZE', 1)}"
     data.add_argument(
-        "--shard",
-        type=parse_shard,
-        default=launcher,
-        metavar="I/N",
-        help="do part I of N (default: torchrun's rank)",
+        "--shard", type=parse_shard, default=launcher, metavar="I/N", help="do part I of N (default: torchrun's rank)"
     )
     data.set_defaults(run=_make_data)
 
@@ -52,17 +44,11 @@ def add_parser(subparsers: Any) -> None:
     train.add_argument(
         "--out", type=Path, required=True, help="folder for weights, checkpoints and logs; a rerun resumes"
     )
-    train.add_argument(
-        "--size", choices=SIZES, help="networks and schedules; tiny trains on a CPU (default: small)"
-    )
-    train.add_argument(
-        "--pictures", type=COUNT, help="that the tiny size's frozen backbone reads (default: 12000)"
-    )
+    train.add_argument("--size", choices=SIZES, help="networks and schedules; tiny trains on a CPU (default: small)")
+    train.add_argument("--pictures", type=COUNT, help="that the tiny size's frozen backbone reads (default: 12000)")
     train.add_argument("--steps", type=COUNT, help="in place of each stage's own number")
     train.add_argument("--batch-size", type=COUNT, help="for each device, in place of each stage's own")
-    train.add_argument(
-        "--workers", type=int, help="processes that prepare batches (default: all cores but one)"
-    )
+    train.add_argument("--workers", type=int, help="processes that prepare batches (default: all cores but one)")
     train.add_argument("--seed", type=int)
     train.add_argument("--accelerator", choices=("auto", "cpu", "cuda", "mps"))
     train.add_argument("--devices", type=COUNT, help="on each machine (default: 1)")
@@ -74,9 +60,7 @@ def add_parser(subparsers: Any) -> None:
     evaluate.add_argument("--data", type=Path, help="data folder, for real panoramas and photos")
     evaluate.add_argument("--dataset", type=Path, help="dataset folder, for cities")
     evaluate.add_argument("--split", choices=SPLITS[1:], default="validation")
-    evaluate.add_argument(
-        "--only", choices=PARTS, help="single photos, or pans across the panoramas (default: both)"
-    )
+    evaluate.add_argument("--only", choices=PARTS, help="single photos, or pans across the panoramas (default: both)")
     evaluate.add_argument("--weights", type=Path)
     evaluate.add_argument("--device")
     evaluate.add_argument("--json", action="store_true", help="print JSON in place of a table")
@@ -86,6 +70,16 @@ def add_parser(subparsers: Any) -> None:
 def _require_folder(path: Path | None) -> None:
     if path and not path.is_dir():
         raise SoldNetError(f"{path} is not a folder")
+
+
+def _download(arguments: argparse.Namespace) -> int:
+    from ..training import polyhaven
+
+    print(polyhaven.CREDIT)
+    failures = polyhaven.download(arguments.out, arguments.limit)
+    for failure in failures:
+        print(f"soldnet: {failure}", file=sys.stderr)
+    return 1 if failures else 0
 
 
 def _make_data(arguments: argparse.Namespace) -> None:
@@ -113,9 +107,7 @@ def _train(arguments: argparse.Namespace) -> None:
     from ..training.fit import Run, train
 
     options = {
-        name: value
-        for name, value in vars(arguments).items()
-        if name in Run.__annotations__ and value is not None
+        name: value for name, value in vars(arguments).items() if name in Run.__annotations__ and value is not None
     }
     for stage in STAGES if arguments.stage == "all" else [arguments.stage]:
         train(stage, Run(folder=arguments.out, **options))

@@ -17,10 +17,7 @@ class Camera:
     pitch: float  # positive looks up
     roll: float  # positive turns it clockwise as its holder sees it, so the horizon rises to the right
     aspect: float  # width / height
-    shift: tuple[float, float] = (
-        0,
-        0,
-    )  # of the photo's centre, right of and above the axis, at a distance of 1
+    shift: tuple[float, float] = (0, 0)  # of the photo's centre, right of and above the axis, at a distance of 1
 
     def axes(self, yaw: float = 0) -> np.ndarray:
         """(3, 3) rows: right, up and forward, with the camera turned `yaw` to the right."""
@@ -87,9 +84,7 @@ class View:
         shift = float(centre @ right) / width / depth, float(centre @ up) / height / depth
         x, y, z = np.asarray(position, float).tolist()
         return cls(
-            Camera(float(np.degrees(hfov)), pitch, float(np.degrees(roll)), width / height, shift),
-            yaw,
-            (x, y, z),
+            Camera(float(np.degrees(hfov)), pitch, float(np.degrees(roll)), width / height, shift), yaw, (x, y, z)
         )
 
     def project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -66,9 +66,7 @@ def fit(size: Size, max_side: int | None) -> Size:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
-def shrink(
-    read_band: ReadBand, size: Size, target: Size, extent: tuple[float, float] | None = None
-) -> np.ndarray:
+def shrink(read_band: ReadBand, size: Size, target: Size, extent: tuple[float, float] | None = None) -> np.ndarray:
     """Gather bands into a uint8 array of the target size. `extent` is the part of `size` that is picture."""
     width, height = size
     factor = max(1, int(max(size) / max(target) / FILTER_MARGIN))

@@ -96,9 +96,7 @@ class Estimator:
         `shadow` is the (u, v) of an upright thing's foot, of its top, and of its shadow's tip.
         """
         given = {
-            name: value
-            for name, value in zip(CAMERA_LIMITS, (hfov, pitch, roll), strict=True)
-            if value is not None
+            name: value for name, value in zip(CAMERA_LIMITS, (hfov, pitch, roll), strict=True) if value is not None
         }
         for name, value in given.items():
             low, high = CAMERA_LIMITS[name]
@@ -124,9 +122,7 @@ class Estimator:
     def read(self, sight: Sight, camera: Camera, shadow: Sequence[ArrayLike] | None = None) -> Scene:
         """The second half, which can be done again for another camera."""
         if shadow is not None and len(shadow) != 3:
-            raise SoldNetError(
-                "A shadow is three points: an upright thing's foot, its top, and its shadow's tip"
-            )
+            raise SoldNetError("A shadow is three points: an upright thing's foot, its top, and its shadow's tip")
         rays = camera.ray_grid(*patch_grid(sight.seen_camera.aspect, self._network.patches))
         reading = self._network.read(sight.seen, self._tensor(rays))
         cells, sunny = panorama.directions(*SUN_GRID).reshape(-1, 3), float(reading.sunny_logit.sigmoid())

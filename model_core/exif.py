@@ -80,9 +80,7 @@ def _sensor_diagonal(tags: Tags, recorded: tuple[float, float]) -> float:
 
 
 def _exposure_value(tags: Tags) -> float | None:
-    aperture, seconds, iso = (
-        _number(tags.get(tag)) for tag in (Base.FNumber, Base.ExposureTime, Base.ISOSpeedRatings)
-    )
+    aperture, seconds, iso = (_number(tags.get(tag)) for tag in (Base.FNumber, Base.ExposureTime, Base.ISOSpeedRatings))
     if not (0.7 <= aperture <= 128 and 1e-6 <= seconds <= 1e5 and 6 <= iso <= 1e7):
         return None
     return math.log2(aperture**2 / seconds * 100 / iso)

@@ -62,16 +62,12 @@ class Footage:
         exposure, renew = 1.0, True
         if self._reference:
             earlier, earlier_view, earlier_thumbnail = self._reference
-            u, v = earlier_view.camera.project(
-                view.camera.ray_grid(*thumbnail.shape, view.yaw), earlier_view.yaw
-            )
+            u, v = earlier_view.camera.project(view.camera.ray_grid(*thumbnail.shape, view.yaw), earlier_view.yaw)
             shared = coverage(u, v) == 1
             pairs = np.stack([thumbnail[shared], resample(earlier_thumbnail, u[shared], v[shared])])
             now, before = pairs[:, (pairs.min(0) > 0.01) & (pairs.max(0) < 0.6)]
             measured = len(now) > 50
-            exposure = (
-                self.exposures[earlier] * float(np.median(now / before)) if measured else self.exposures[-1]
-            )
+            exposure = self.exposures[earlier] * float(np.median(now / before)) if measured else self.exposures[-1]
             renew = not measured or shared.mean() < MIN_OVERLAP or index - earlier >= MAX_AGE
         if renew:
             self._reference = index, view, thumbnail
@@ -93,9 +89,7 @@ class Footage:
         distribution = sun_position.combine([scene.sun_distribution for scene in scenes], yaws, 1 + sweep)
         cells = panorama.directions(*distribution.shape).reshape(-1, 3)
         direction = sun_position.centre(cells, distribution.ravel())
-        cone = min(
-            sun_position.cone(cells, distribution.ravel(), direction) * self._estimator.cone_scale, 180
-        )
+        cone = min(sun_position.cone(cells, distribution.ravel(), direction) * self._estimator.cone_scale, 180)
         azimuth, elevation = map(float, panorama.to_angles(direction))
         # A frame that shows only shade says little against the sun.
         odds = np.array([scene.sunny for scene in scenes])
@@ -123,9 +117,6 @@ class Footage:
         )
         suns = [light.full_sun for light in lights]
         sun = Sun(
-            0,
-            0,
-            level([one.irradiance for one in suns], sun_weights),
-            float(np.median([one.size for one in suns])),
+            0, 0, level([one.irradiance for one in suns], sun_weights), float(np.median([one.size for one in suns]))
         )
         return Daylight(*codes, level([light.sky_radiance for light in lights]), sun, weather)

@@ -32,9 +32,7 @@ class GroundPicture:
         steps = (np.arange(PICTURE_SIZE, dtype=np.float32) + 0.5) / PICTURE_SIZE * 2 - 1
         x, y = np.meshgrid(steps, -steps)
         scale = np.float32(self.reach) / np.maximum(1 - np.sqrt(x * x + y * y), np.float32(1e-3))
-        self._points = np.stack(
-            [self.foot[0] + x * scale, self.foot[1] + y * scale, np.full_like(x, height)], -1
-        )
+        self._points = np.stack([self.foot[0] + x * scale, self.foot[1] + y * scale, np.full_like(x, height)], -1)
         self._sums = np.zeros((PICTURE_SIZE, PICTURE_SIZE, 5), np.float32)
 
     def add(self, view: View, linear: np.ndarray, mask: np.ndarray) -> None:
@@ -52,9 +50,7 @@ class GroundPicture:
         return values[..., :3], np.dstack([values[..., 3:], np.zeros_like(values[..., 0])])
 
 
-def photo_detail(
-    light: LocalLight, linear: np.ndarray, view: View, eye: np.ndarray, ground: float
-) -> np.ndarray:
+def photo_detail(light: LocalLight, linear: np.ndarray, view: View, eye: np.ndarray, ground: float) -> np.ndarray:
     """The factor that turns a spot's map into the photo, where the camera saw what `eye` sees.
 
     What is below the horizon lies on the ground, and the rest is far away.

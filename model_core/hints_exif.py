@@ -67,9 +67,7 @@ def candidates(capture: "Capture") -> list[Candidate]:
     ]
 
 
-def fuse(
-    directions: np.ndarray, probabilities: np.ndarray, hints: Sequence[Candidate]
-) -> tuple[np.ndarray, str]:
+def fuse(directions: np.ndarray, probabilities: np.ndarray, hints: Sequence[Candidate]) -> tuple[np.ndarray, str]:
     """Reweight a distribution over (n, 3) upper-hemisphere directions, and say what it now rests on."""
     azimuth, elevation = panorama.to_angles(directions)
     half_cell = math.sqrt(360 * 90 / len(directions)) / 2  # a narrower bell would fall between the cells
@@ -108,9 +106,7 @@ def _moments(capture: "Capture", longitude: float) -> list[tuple[float, datetime
     if clock:
         doubt = 0.3 if sum(weight for weight, _ in moments) >= 3 else 1.5
         zone = round(longitude / 15)
-        moments += [
-            (doubt * share, clock - timedelta(hours=zone + ahead)) for ahead, share in CIVIL_ZONES.items()
-        ]
+        moments += [(doubt * share, clock - timedelta(hours=zone + ahead)) for ahead, share in CIVIL_ZONES.items()]
         moments.append((0.15 * doubt, clock))  # a clock left on UTC
     return moments
 

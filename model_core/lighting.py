@@ -40,14 +40,10 @@ class LocalLight:
     def panorama(self, height: int = 64, *, sun: bool = True) -> np.ndarray:
         """A float32 (height, 2 * height, 3) map. Pass `sun=False` when a lamp stands for the sun."""
         if not isinstance(height, int | np.integer) or not 1 <= height <= MAX_MAP_HEIGHT:
-            raise SoldNetError(
-                f"A map's height must be a whole number from 1 to {MAX_MAP_HEIGHT}, not {height!r}"
-            )
+            raise SoldNetError(f"A map's height must be a whole number from 1 to {MAX_MAP_HEIGHT}, not {height!r}")
         radiance = panorama.resize(self.sky_lit + self.sun_lit, 2 * height)
         if sun:
-            panorama.add_disc(
-                radiance, self.sun.direction, self.sun.size, self.sun.irradiance * self.sun_visibility
-            )
+            panorama.add_disc(radiance, self.sun.direction, self.sun.size, self.sun.irradiance * self.sun_visibility)
         return radiance
 
     def irradiance(self, normals: np.ndarray) -> np.ndarray:

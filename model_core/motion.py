@@ -63,37 +63,27 @@ def follow(
     samples, lights = spread(len(path), MAX_MAPS), []
     for frame in samples:
         key = min(
-            (key for key, row in zip(keys, shown, strict=True) if row[frame]),
-            key=lambda key: abs(key.index - frame),
+            (key for key, row in zip(keys, shown, strict=True) if row[frame]), key=lambda key: abs(key.index - frame)
         )
         light = edited(key.scene, key.view, edits[frame]).at(*key.view.nearest(path[frame]))
         lights.append(_turned(light, key.view.yaw - keys[0].view.yaw))
     places = np.hstack(
-        [
-            path[samples] / (BLEND_METRES * metre),
-            np.array([light.sun.direction for light in lights]) / BLEND_RADIANS,
-        ]
+        [path[samples] / (BLEND_METRES * metre), np.array([light.sun.direction for light in lights]) / BLEND_RADIANS]
     )
     return Track(_blend(lights, places), _visibility(keys, shown, path[:, None] + _FOOTPRINT * size))
 
 
 def _turned(light: LocalLight, degrees: float) -> LocalLight:
     sky_lit, sun_lit = (panorama.turn(layer, degrees) for layer in (light.sky_lit, light.sun_lit))
-    return LocalLight(
-        replace(light.sun, azimuth=light.sun.azimuth + degrees), light.sun_visibility, sky_lit, sun_lit
-    )
+    return LocalLight(replace(light.sun, azimuth=light.sun.azimuth + degrees), light.sun_visibility, sky_lit, sun_lit)
 
 
 def _blend(lights: list[LocalLight], places: np.ndarray) -> list[LocalLight]:
     """Average the maps of near places. A thing that stays in one place gets one map."""
     weights = np.exp(-0.5 * np.square(places[:, None] - places).sum(-1)).astype(np.float32)
     weights = weights[:1] if weights.min() > 0.999 else weights
-    layers = np.tensordot(
-        weights / weights.sum(1, keepdims=True), [(one.sky_lit, one.sun_lit) for one in lights], 1
-    )
-    return [
-        replace(light, sky_lit=sky, sun_lit=sun) for light, (sky, sun) in zip(lights, layers, strict=False)
-    ]
+    layers = np.tensordot(weights / weights.sum(1, keepdims=True), [(one.sky_lit, one.sun_lit) for one in lights], 1)
+    return [replace(light, sky_lit=sky, sun_lit=sun) for light, (sky, sun) in zip(lights, layers, strict=False)]
 
 
 def _visibility(keys: Sequence[Key], shown: np.ndarray, footprints: np.ndarray) -> np.ndarray:

@@ -105,9 +105,7 @@ def add_disc(radiance: np.ndarray, direction: np.ndarray, size: float, irradianc
 def sphere_normals(count: int = 256) -> np.ndarray:
     """(count, 3) directions spread evenly over the sphere."""
     index = np.arange(count) + 0.5
-    return to_direction(index * 180 * (3 - 5**0.5), np.degrees(np.arcsin(1 - 2 * index / count))).astype(
-        np.float32
-    )
+    return to_direction(index * 180 * (3 - 5**0.5), np.degrees(np.arcsin(1 - 2 * index / count))).astype(np.float32)
 
 
 def irradiance(radiance: np.ndarray, normals: np.ndarray) -> np.ndarray:

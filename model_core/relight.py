@@ -80,9 +80,7 @@ class Relighter:
             (daylight.weather, self._global.sky, daylight.sky_code, light.sun_direction),
             (1 - daylight.weather, self._global.cloudy, daylight.cloudy_code, heading(light.sun_direction)),
         ]
-        sky = torch.stack(
-            [share * coder.decode(code, anchor) for share, coder, code, anchor in kinds if share]
-        ).sum(0)
+        sky = torch.stack([share * coder.decode(code, anchor) for share, coder, code, anchor in kinds if share]).sum(0)
         return sky * (light.sky_radiance / layers.mean_radiance(sky))[..., None, None]
 
     @torch.inference_mode()
@@ -139,16 +137,12 @@ class Relighter:
         daylight = Daylight(
             sky_code=self._global.sky.encode(open_sky / level, clear, anchor),
             cloudy_code=self._global.cloudy.encode(open_sky / level, clear, heading(anchor)),
-            sun_code=self._global.sun.encode(
-                self._tensor(split.patch[..., None] * split.sun.irradiance / level)
-            ),
+            sun_code=self._global.sun.encode(self._tensor(split.patch[..., None] * split.sun.irradiance / level)),
             sky_radiance=mean[0].cpu().numpy(),
             full_sun=replace(split.sun, irradiance=split.sun.irradiance.astype(np.float32)),
             weather=float(split.share >= skies.FAINT_SHARE),
         )
         silhouette = torch.cat([1 - mask, torch.ones_like(mask)], 2)
         appearance = self._tensor(panorama.resize(split.radiance, LOCAL_SHAPE[1])) * silhouette
-        code = self._local.encode(
-            appearance, silhouette, self._illumination(daylight), torch.ones_like(mean[:, :1])
-        )
+        code = self._local.encode(appearance, silhouette, self._illumination(daylight), torch.ones_like(mean[:, :1]))
         return daylight, code

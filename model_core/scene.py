@@ -108,9 +108,7 @@ class Scene:
             edits.check(name, given[name])
         for name in edits.DONORS:
             if not isinstance(given[name], Scene | None):
-                raise SoldNetError(
-                    f"{name} must come from `estimate` or `from_panorama`, unlike {given[name]!r}"
-                )
+                raise SoldNetError(f"{name} must come from `estimate` or `from_panorama`, unlike {given[name]!r}")
         light = _borrow(self.daylight, sun_from and sun_from.daylight, sky_from and sky_from.daylight)
         if sunny is not None:
             light = replace(light, weather=float(bool(sunny)))
@@ -119,12 +117,9 @@ class Scene:
             sun,
             azimuth=sun.azimuth if sun_azimuth is None else 180 - (180 - float(sun_azimuth)) % 360,
             elevation=sun.elevation if sun_elevation is None else float(sun_elevation),
-            irradiance=edits.tinted(sun.irradiance, sun_tint, "sun_tint")
-            * np.float32(sun_gain * 2.0**exposure),
+            irradiance=edits.tinted(sun.irradiance, sun_tint, "sun_tint") * np.float32(sun_gain * 2.0**exposure),
         )
-        radiance = edits.tinted(light.sky_radiance, sky_tint, "sky_tint") * np.float32(
-            sky_gain * 2.0**exposure
-        )
+        radiance = edits.tinted(light.sky_radiance, sky_tint, "sky_tint") * np.float32(sky_gain * 2.0**exposure)
         light = replace(light, full_sun=sun, sky_radiance=radiance)
         if sun_size is not None:
             light = self.relighter.with_sun_size(light, float(sun_size))
@@ -158,8 +153,6 @@ def _borrow(own: Daylight, sun: Daylight | None, sky: Daylight | None) -> Daylig
 
 
 def _checked_shape(shape: np.ndarray) -> np.ndarray:
-    if np.shape(shape) != SKY_SHAPE or not (
-        np.isfinite(shape).all() and np.min(shape) >= 0 and np.any(shape)
-    ):
+    if np.shape(shape) != SKY_SHAPE or not (np.isfinite(shape).all() and np.min(shape) >= 0 and np.any(shape)):
         raise SoldNetError(f"sky_shape must be a {SKY_SHAPE} array of brightness, as in `scene.factors`")
     return np.asarray(shape)

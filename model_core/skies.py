@@ -74,9 +74,7 @@ def open_sky(upper: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
     """The sky's radiance, unmixed with the scenery that shares its pixels, and the mask, at this width."""
     fine = sky_mask(upper)
     mask = panorama.resize(fine, width)
-    return panorama.resize(upper * panorama.resize(fine, upper.shape[1]), width) / np.maximum(
-        mask, 0.05
-    ), mask
+    return panorama.resize(upper * panorama.resize(fine, upper.shape[1]), width) / np.maximum(mask, 0.05), mask
 
 
 def openness(mask: np.ndarray) -> float:

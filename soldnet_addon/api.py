@@ -4,12 +4,14 @@ Bad input raises `SoldNetError` and changes nothing. The operators run the same 
 """
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import bpy
 
+from .. import register, unregister
 from ..model_core import LocalLight, SoldNetError
 from . import bake, editing, export, jobs, lighting, photo_setup, rig, state
 from .editing import edit, mark_holdouts, reset_edits
@@ -19,6 +21,7 @@ __all__ = [
     "SoldNetError",
     "bake_lighting",
     "edit",
+    "enabled",
     "estimate_lighting",
     "export_map",
     "light_of",
@@ -32,6 +35,18 @@ __all__ = [
     "stop_worker",
 ]
 PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def enabled() -> Iterator[None]:
+    """Register the add-on for a block, where Blender has not: in a script that imports bpy as a module."""
+    if is_ours := not hasattr(bpy.types.Scene, "soldnet"):
+        register()
+    try:
+        yield
+    finally:
+        if is_ours:
+            unregister()
 
 
 def _path(path: PathLike) -> Path:

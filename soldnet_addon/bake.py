@@ -15,9 +15,7 @@ MAX_FRAMES = 20_000
 FRAMES_PER_REPORT = 10
 
 
-def bake(
-    scene: Any, camera: Any, things: Sequence[Any], start: int, end: int, composite: bool = False
-) -> jobs.Job:
+def bake(scene: Any, camera: Any, things: Sequence[Any], start: int, end: int, composite: bool = False) -> jobs.Job:
     """The result is a warning, or ""."""
     own, plate = state.of(scene), Plate.of(scene, camera)
     chosen, everything = lighting.choose(scene, things)
@@ -50,9 +48,7 @@ def bake(
                     unseen[thing] = error
             if read:
                 source = sources.Frame(plate, frame, turn).describe() | {"content": read(frame)}
-                yield from jobs.ask(
-                    "add_frame", source=source, view=asdict(now), index=index, frames=len(frames)
-                )
+                yield from jobs.ask("add_frame", source=source, view=asdict(now), index=index, frames=len(frames))
     for error in filter(None, unseen.values()):
         raise error
 

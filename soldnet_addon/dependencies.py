@@ -66,9 +66,7 @@ def detect_build() -> TorchBuild:
     """The build for this computer."""
     query = ["nvidia-smi", "--query-gpu=driver_version,compute_cap", "--format=csv,noheader"]
     try:
-        gpus = subprocess.run(
-            query, capture_output=True, text=True, timeout=20, creationflags=NO_WINDOW
-        ).stdout
+        gpus = subprocess.run(query, capture_output=True, text=True, timeout=20, creationflags=NO_WINDOW).stdout
     except (OSError, subprocess.TimeoutExpired):
         gpus = ""
     return choose_build(platform.system(), platform.machine(), gpus)

@@ -31,10 +31,7 @@ def edit(scene: Any, **changes: Any) -> None:
     own = _lit(scene)
     for name, value in changes.items():
         if name in edits.NUMBERS:
-            edits.check(
-                name,
-                0 if name == "sun_visibility" and value is None else math.nan if value is None else value,
-            )
+            edits.check(name, 0 if name == "sun_visibility" and value is None else math.nan if value is None else value)
         elif name in edits.TINTS:
             edits.tinted(np.ones(3), () if value is None else value, name)
         elif name not in (*edits.DONORS, "sunny"):
@@ -114,7 +111,5 @@ def stand_at(scene: Any, camera: Any, thing: Any, u: float, v: float) -> None:
         ground = placement.place(scene, depsgraph, [thing], None)[0].point[2]
     point = plate.view(depsgraph)[0].on_ground(u, v, ground)
     if point is None:
-        raise SoldNetError(
-            "That point is above the horizon, so it is not on the ground. Choose one lower down"
-        )
+        raise SoldNetError("That point is above the horizon, so it is not on the ground. Choose one lower down")
     placement.stand_at(scene, thing, point)

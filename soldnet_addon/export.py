@@ -49,7 +49,5 @@ def export_map(scene: Any, thing: Any, path: Path, height: int) -> jobs.Job:
     radiance = local.panorama(height, sun=False)
     if light.detail:
         radiance *= panorama.resize(sources.pixels(light.detail), 2 * height)
-    panorama.add_disc(
-        radiance, local.sun.direction, local.sun.size, local.sun.irradiance * local.sun_visibility
-    )
+    panorama.add_disc(radiance, local.sun.direction, local.sun.size, local.sun.irradiance * local.sun_visibility)
     yield from jobs.ask("export", path=str(path.resolve()), radiance=radiance)

@@ -100,9 +100,7 @@ def ask(operation: str, sources: dict[str, Source] | None = None, **arguments: A
 
 
 def _worker() -> Worker:
-    if session.worker and (
-        not session.worker.alive or session.worker.settings != preferences.worker_settings()
-    ):
+    if session.worker and (not session.worker.alive or session.worker.settings != preferences.worker_settings()):
         stop_worker()
     if not session.worker:
         if preferences.packages_missing():

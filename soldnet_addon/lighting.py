@@ -50,9 +50,7 @@ def current_edits(scene: Any, depsgraph: Any) -> dict[str, Any]:
             azimuth, elevation = map(float, panorama.to_angles(sun.direction(lamp)))
             found |= {"sun_azimuth": round(azimuth, 2), "sun_elevation": round(max(elevation, 0), 2)}
         if sun.is_resized(own, lamp):
-            found["sun_size"] = round(
-                min(float(np.degrees(lamp.data.angle)), edits.NUMBERS["sun_size"][1]), 2
-            )
+            found["sun_size"] = round(min(float(np.degrees(lamp.data.angle)), edits.NUMBERS["sun_size"][1]), 2)
     if (fixed := controls.fixed_visibility(scene.evaluated_get(depsgraph))) is not None:
         found["sun_visibility"] = round(fixed, 3)
     return found | ({} if own.weather == "AUTO" else {"sunny": own.weather == "SUNNY"})
@@ -64,9 +62,7 @@ def donors(scene: Any) -> dict[str, jobs.Source]:
 
 def signature(scene: Any, depsgraph: Any) -> dict[str, Any]:
     """All that the maps depend on, besides the photo and where things stand."""
-    return current_edits(scene, depsgraph) | {
-        name: source.image.name for name, source in donors(scene).items()
-    }  # pyright: ignore[reportAttributeAccessIssue]
+    return current_edits(scene, depsgraph) | {name: source.image.name for name, source in donors(scene).items()}  # pyright: ignore[reportAttributeAccessIssue]
 
 
 def shadow_hint(scene: Any, plate: Plate) -> Any:
@@ -80,9 +76,7 @@ def pose(thing: Any, depsgraph: Any) -> list[float]:
     return np.round([one.evaluated_get(depsgraph).matrix_world for one in watched], 5).ravel().tolist()
 
 
-def plan_catcher(
-    scene: Any, camera: Any, placements: Sequence[Placement], wanted: bool
-) -> dict[str, Any] | None:
+def plan_catcher(scene: Any, camera: Any, placements: Sequence[Placement], wanted: bool) -> dict[str, Any] | None:
     """The catcher as the worker is told of it. Under the user's own camera, the ground is where things stand."""
     if not (wanted or scene.soldnet.catcher):
         return None
@@ -93,15 +87,11 @@ def plan_catcher(
 def _spot(found: Placement, with_photo: bool) -> dict[str, Any]:
     spot = {"point": found.point, "size": found.size}
     return spot | (
-        {"eye": np.maximum((found.low + found.high) / 2, (-np.inf, -np.inf, found.point[2]))}
-        if with_photo
-        else {}
+        {"eye": np.maximum((found.low + found.high) / 2, (-np.inf, -np.inf, found.point[2]))} if with_photo else {}
     )
 
 
-def estimate(
-    scene: Any, camera: Any, things: Sequence[Any], composite: bool = False, shadow: Any = None
-) -> jobs.Job:
+def estimate(scene: Any, camera: Any, things: Sequence[Any], composite: bool = False, shadow: Any = None) -> jobs.Job:
     """Light `things`, and again those lit before. `shadow` is a new hint. The result is a warning, or ""."""
     own, plate = state.of(scene), Plate.of(scene, camera)
     chosen, everything = choose(scene, things)
@@ -110,15 +100,10 @@ def estimate(
     placements = placement.place(scene, depsgraph, everything, ground_height(scene, camera))
     for thing, found in zip(chosen, placements, strict=False):
         placement.require_in_view(thing, found, view)
-    source, changes, applied = (
-        plate.source(turn),
-        current_edits(scene, depsgraph),
-        signature(scene, depsgraph),
-    )
+    source, changes, applied = (plate.source(turn), current_edits(scene, depsgraph), signature(scene, depsgraph))
     if shadow:  # it takes the place of a turned lamp
         changes, applied = (
-            {name: one[name] for name in one.keys() - {"sun_azimuth", "sun_elevation"}}
-            for one in (changes, applied)
+            {name: one[name] for name in one.keys() - {"sun_azimuth", "sun_elevation"}} for one in (changes, applied)
         )
     catcher = plan_catcher(scene, camera, placements, composite)
     laid = repr((source.describe()["key"], view, catcher))
@@ -195,11 +180,7 @@ def moved_lights(scene: Any, depsgraph: Any) -> list[Any]:
     own = scene.soldnet
     if not own.live or depsgraph.mode != "VIEWPORT":
         return []
-    return [
-        light
-        for light in own.lights
-        if light.object and light.known.get("pose") != pose(light.object, depsgraph)
-    ]
+    return [light for light in own.lights if light.object and light.known.get("pose") != pose(light.object, depsgraph)]
 
 
 def is_stale(scene: Any, depsgraph: Any) -> bool:
@@ -221,20 +202,14 @@ def refresh(scene: Any, depsgraph: Any) -> jobs.Job:
         light.learn(pose=pose(light.object, depsgraph))
     plate, things = Plate.of(scene, own.camera), [light.object for light in moved]
     places = placement.place(scene, depsgraph, things, ground_height(scene, own.camera)) if moved else []
-    lights = [
-        light
-        for light in own.lights
-        if light.object and (changed or light in moved or light == own.lights[0])
-    ]
+    lights = [light for light in own.lights if light.object and (changed or light in moved or light == own.lights[0])]
     found = [places[moved.index(light)] if light in moved else None for light in lights]
     spots = [
         _spot(one, bool(own.catcher)) if one else {name: light.known[name] for name in ("point", "size")}
         for light, one in zip(lights, found, strict=True)
     ]
     maps_only = (
-        not moved
-        and changed <= LAMP_EDITS
-        and not ({"sun_visibility"} & changed and "sun_visibility" not in applied)
+        not moved and changed <= LAMP_EDITS and not ({"sun_visibility"} & changed and "sun_visibility" not in applied)
     )
     reply = yield from jobs.ask(
         "light",

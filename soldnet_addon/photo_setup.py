@@ -101,7 +101,7 @@ def load(scene: Any, path: Path, camera: Any = None) -> jobs.Job:
 
 
 def match_camera(scene: Any, camera: Any) -> jobs.Job:
-    """Give the camera the photo's lens, pitch and roll. It keeps its place and heading, and shows the photo upright."""
+    """Give the camera the photo's lens, pitch and roll. It keeps its place and heading."""
     plate = Plate.of(scene, camera)
     view, turn = plate.view(placement.evaluated(scene))
     if camera.animation_data or camera.constraints:

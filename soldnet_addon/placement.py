@@ -94,11 +94,7 @@ def _measure(things: Sequence[Any], depsgraph: Any) -> list[np.ndarray]:
         part = instance.object
         index = owners.get((instance.parent if instance.is_instance else part).original)
         # Curves and text come a second time, as the meshes that they make.
-        if (
-            index is None
-            or part.type not in SHAPES - {"CURVE", "SURFACE", "FONT", "META"}
-            or not instance.show_self
-        ):
+        if index is None or part.type not in SHAPES - {"CURVE", "SURFACE", "FONT", "META"} or not instance.show_self:
             continue
         if len(points := _points(part, len(spans[index]) < EXACT_PARTS)):
             pose = np.array(instance.matrix_world)

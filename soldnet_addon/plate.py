@@ -60,7 +60,7 @@ class Plate:
             if picture.source != "GENERATED" and not getattr(picture, "packed_file", None):
                 sources.file_of(picture)
             raise SoldNetError(
-                f"Blender cannot read '{picture.name}': it is empty, damaged or not an image. For HEIC or AVIF, use Load Photo"
+                f"Blender cannot read '{picture.name}': it is damaged, or not an image. For HEIC, use Load Photo"
             )
         return width, height
 
@@ -75,10 +75,7 @@ class Plate:
             width, height = (width, width / aspect) if by_width else (height * aspect, height)
         if not background.scale:
             raise SoldNetError("The background photo's scale is 0")
-        cos, sin = (
-            background.scale * np.cos(background.rotation),
-            background.scale * np.sin(background.rotation),
-        )
+        cos, sin = (background.scale * np.cos(background.rotation), background.scale * np.sin(background.rotation))
         right = np.array([cos, -sin, 0]) * width * (-1 if background.use_flip_x else 1)
         up = np.array([sin, cos, 0]) * height * (-1 if background.use_flip_y else 1)
         to_world = np.array(camera.matrix_world.to_quaternion().to_matrix())

@@ -25,9 +25,7 @@ def worker_settings() -> WorkerSettings:
     """The preferences as plain values."""
     python, device, weights = _chosen_path("python"), _preference("device"), _chosen_path("weights")
     # Another Python brings its own packages: ours may be built for a different version.
-    folders = (
-        [] if python else [folder for folder in dependencies.locate(packages_folder()).values() if folder]
-    )
+    folders = [] if python else [folder for folder in dependencies.locate(packages_folder()).values() if folder]
     return WorkerSettings(
         python=str(python or sys.executable),
         paths=list(dict.fromkeys(folders)),

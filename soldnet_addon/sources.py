@@ -80,12 +80,7 @@ class Still:
         else:
             path = file_of(image)
             version = path, path.stat().st_mtime_ns, path.stat().st_size
-        return {
-            "key": repr((version, self.turn)),
-            "name": image.name,
-            "turn": self.turn,
-            "notes": notes(image),
-        }
+        return {"key": repr((version, self.turn)), "name": image.name, "turn": self.turn, "notes": notes(image)}
 
     def content(self) -> Any:
         image = self.image
@@ -107,9 +102,7 @@ class Frame:
 
     def describe(self) -> dict[str, Any]:
         picture, user = self.plate.picture, self.plate.background.image_user
-        timing = [
-            getattr(owner, name, 0) for owner in (picture, user) for name in ("frame_start", "frame_offset")
-        ]
+        timing = [getattr(owner, name, 0) for owner in (picture, user) for name in ("frame_start", "frame_offset")]
         path = file_of(picture)
         key = repr((path, path.stat().st_mtime_ns, timing, self.number, self.turn))
         return {"key": key, "name": f"{picture.name}, frame {self.number}", "turn": self.turn}

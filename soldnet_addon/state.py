@@ -94,11 +94,7 @@ def _sun_angle(index: int) -> dict[str, Any]:
 
 def _camera_height(state: Any) -> float:
     camera = state.id_data.camera
-    return (
-        camera.matrix_world.translation.z - (state.catcher.location.z if state.catcher else 0)
-        if camera
-        else 0
-    )
+    return camera.matrix_world.translation.z - (state.catcher.location.z if state.catcher else 0) if camera else 0
 
 
 def _set_camera_height(state: Any, height: float) -> None:
@@ -143,9 +139,7 @@ class SOLDNET_State(Recorded, bpy.types.PropertyGroup):
     ground_photo: PointerProperty(type=bpy.types.Image)
     ground_sunlit: PointerProperty(type=bpy.types.Image)
 
-    live: BoolProperty(
-        name="Live", description="Follow the objects as they are moved", options=set(), update=_touch
-    )
+    live: BoolProperty(name="Live", description="Follow the objects as they are moved", options=set(), update=_touch)
     auto_composite: BoolProperty(
         name="Composite Automatically",
         description="Set up the composite too, when the panel's button estimates the lighting",

@@ -42,15 +42,9 @@ def wheels(tmp_path, monkeypatch):
         stem = f"{name.replace('-', '_')}-{version}"
         with zipfile.ZipFile(folder / f"{stem}-py3-none-any.whl", "w") as wheel:
             wheel.writestr(f"{module}/__init__.py", "try: from . import body\nexcept ImportError: pass")
-            wheel.writestr(
-                f"{stem}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}"
-            )
+            wheel.writestr(f"{stem}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}")
             wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
             wheel.writestr(f"{stem}.dist-info/RECORD", "")
-    for variable, value in {
-        "NO_INDEX": "1",
-        "FIND_LINKS": folder.as_uri(),
-        "CONFIG_FILE": os.devnull,
-    }.items():
+    for variable, value in {"NO_INDEX": "1", "FIND_LINKS": folder.as_uri(), "CONFIG_FILE": os.devnull}.items():
         monkeypatch.setenv(f"PIP_{variable}", value)
     return folder

@@ -53,9 +53,7 @@ def test_estimate_writes_what_the_api_gives(estimate, estimator):
     assert written["sun"]["azimuth"] == pytest.approx(scene.sun.azimuth, abs=1e-3)
     for point in written["points"]:
         radiance = OpenEXR.File(str(folder / point["map"])).channels()["RGB"].pixels
-        np.testing.assert_allclose(
-            radiance, scene.at(point["u"], point["v"]).panorama(32), rtol=1e-3, atol=1e-5
-        )
+        np.testing.assert_allclose(radiance, scene.at(point["u"], point["v"]).panorama(32), rtol=1e-3, atol=1e-5)
 
 
 def test_a_bad_photo_is_reported_and_the_rest_go_on(estimate, capsys):
@@ -98,9 +96,7 @@ def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "soldnet.cli", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
-    assert (
-        "estimate" in result.stdout and "numpy" in imported and not imported & {"torch", "bpy", "lightning"}
-    )
+    assert "estimate" in result.stdout and "numpy" in imported and not imported & {"torch", "bpy", "lightning"}
 
 
 @given(st.floats(-1, 2) | st.just(float("nan")), st.floats(-1, 2))
@@ -148,7 +144,4 @@ def test_the_extension_passes_validation(tmp_path, wheels, options):
     assert {extension.BACKBONE, "model_core/weights/estimator.safetensors", *bundled} <= names
     tops = {name.split("/")[0] for name in names - bundled}
     assert tops == {"__init__.py", "LICENSE", extension.MANIFEST, "model_core", "soldnet_addon"}
-    assert (
-        manifest["version"]
-        == tomllib.loads((extension.ROOT / "pyproject.toml").read_text())["project"]["version"]
-    )
+    assert manifest["version"] == tomllib.loads((extension.ROOT / "pyproject.toml").read_text())["project"]["version"]

@@ -80,7 +80,5 @@ def test_a_white_sphere_under_the_installed_addon_matches_the_api(tmp_path, esti
     azimuth, elevation = panorama.to_angles(normals @ [[1, 0, 0], [0, 0.5, 0.866], [0, -0.866, 0.5]])
     for (heading, pitch), pixels in zip(CAMERAS, report["renders"], strict=True):
         local = estimator.estimate(np.array(Image.open(photo)), hfov=65, pitch=pitch, roll=0).at(0.7, 0.8)
-        expected = (
-            panorama.irradiance(local.panorama(), panorama.to_direction(azimuth - heading, elevation)) / np.pi
-        )
+        expected = panorama.irradiance(local.panorama(), panorama.to_direction(azimuth - heading, elevation)) / np.pi
         assert np.abs(np.reshape(pixels, (16, 16, 4))[inside][:, :3] - expected).sum() < 0.1 * expected.sum()

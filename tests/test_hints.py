@@ -15,14 +15,7 @@ CAMERA = Camera(60, -5, 0, 4 / 3)
 cameras = st.builds(Camera, st.floats(50, 100), st.floats(-25, 0), st.floats(-10, 10), st.floats(0.6, 1.8))
 
 
-@given(
-    cameras,
-    st.floats(0.3, 0.7),
-    st.floats(0.7, 0.9),
-    st.floats(-180, 180),
-    st.floats(15, 85),
-    st.floats(0.1, 1),
-)
+@given(cameras, st.floats(0.3, 0.7), st.floats(0.7, 0.9), st.floats(-180, 180), st.floats(15, 85), st.floats(0.1, 1))
 def test_three_clicks_give_the_sun(camera, u, v, azimuth, elevation, height):
     sun, ray = panorama.to_direction(azimuth, elevation), camera.rays(u, v)
     foot = ray * 1.6 / -ray[2]
@@ -102,10 +95,7 @@ SPOILT = {
     "no zone": (lambda c, rng: replace(c, utc_offset=None), 0.8),
     "wrong zone": (lambda c, rng: replace(c, utc_offset=timedelta(hours=int(rng.integers(-11, 12)))), 0.9),
     "clock on UTC": (lambda c, rng: replace(c, clock_time=c.clock_time - c.utc_offset), 1.05),
-    "random clock": (
-        lambda c, rng: replace(c, clock_time=c.clock_time + timedelta(days=rng.uniform(0, 365))),
-        1.15,
-    ),
+    "random clock": (lambda c, rng: replace(c, clock_time=c.clock_time + timedelta(days=rng.uniform(0, 365))), 1.15),
 }
 
 
@@ -133,10 +123,7 @@ def test_magnetic_north_is_corrected():
 def test_the_source_says_what_was_used():
     utc, place = datetime(2022, 6, 1, 15, 5), (48.0, 2.0)
     bearing, elevation = exif.solar_position(utc, place)
-    capture, truth = (
-        Capture(None, None, utc, place, 100.0, True),
-        panorama.to_direction(bearing - 100, elevation),
-    )
+    capture, truth = (Capture(None, None, utc, place, 100.0, True), panorama.to_direction(bearing - 100, elevation))
     seen = belief(truth, 10)
     assert fused_error(capture, seen, truth)[1] == exif.COMPASS
     assert fused_error(replace(capture, heading=190.0), seen, truth)[1] == exif.CLOCK

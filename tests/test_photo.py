@@ -158,9 +158,7 @@ def test_the_size_limit_is_checked_before_decoding(side):
 def test_a_corrupt_header_gives_a_photo_or_an_error(position, noise):
     file = with_exif({Base.FocalLengthIn35mmFilm: 28}, {GPS.GPSLatitude: (1.0, 2.0, 3.0)})
     try:
-        assert (
-            read_photo(file[:position] + noise + file[position + len(noise) :], 32).pixels.dtype == np.uint8
-        )
+        assert read_photo(file[:position] + noise + file[position + len(noise) :], 32).pixels.dtype == np.uint8
     except SoldNetError as error:
         assert str(error).startswith("Cannot read the photo: ")
 
@@ -177,11 +175,7 @@ def test_field_of_view():
 
     lens = {Base.FocalLengthIn35mmFilm: 18}
     recorded = {Base.ExifImageWidth: 6000, Base.ExifImageHeight: 4000}
-    sensor = {
-        Base.FocalLength: 18.0,
-        Base.FocalPlaneXResolution: 6000 / 3.6,
-        Base.FocalPlaneResolutionUnit: 3,
-    }
+    sensor = {Base.FocalLength: 18.0, Base.FocalPlaneXResolution: 6000 / 3.6, Base.FocalPlaneResolutionUnit: 3}
     assert hfov(lens) == hfov(lens | recorded) == pytest.approx(90, abs=0.05)
     assert hfov(lens, orientation=6) == pytest.approx(67.38, abs=0.05)
     assert hfov(sensor | recorded) == pytest.approx(90, abs=0.05)
@@ -209,17 +203,11 @@ def test_time_and_place_are_read_and_never_shown():
 
 
 numbers = st.floats() | st.integers(-5, 10_000) | st.builds(IFDRational, st.integers(0, 9), st.integers(0, 2))
-values = (
-    numbers | st.text("0123456789:+- ST", max_size=20) | st.binary() | st.tuples(numbers, numbers, numbers)
-)
-LENS_TAGS = [
-    tag for tag in Base if tag.name.startswith(("Focal", "ExifImage", "DateTime", "Offset", "FN", "ISO"))
-]
+values = numbers | st.text("0123456789:+- ST", max_size=20) | st.binary() | st.tuples(numbers, numbers, numbers)
+LENS_TAGS = [tag for tag in Base if tag.name.startswith(("Focal", "ExifImage", "DateTime", "Offset", "FN", "ISO"))]
 
 
-@given(
-    st.fixed_dictionaries(dict.fromkeys(LENS_TAGS, values)), st.fixed_dictionaries(dict.fromkeys(GPS, values))
-)
+@given(st.fixed_dictionaries(dict.fromkeys(LENS_TAGS, values)), st.fixed_dictionaries(dict.fromkeys(GPS, values)))
 def test_any_tags_parse(tags, gps):
     hfov, capture = exif.field_of_view(tags, (4, 3)), exif.read_capture(tags, gps)
     assert hfov is None or 0 < hfov < 180

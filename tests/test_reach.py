@@ -15,9 +15,7 @@ def views(name, stops=0):
     for yaw in range(0, 360, 45):
         u, v = panorama.to_map(Camera(60, -5, 0, 4 / 3).ray_grid(120, 160, yaw))
         crop = radiance[(v * radiance.shape[0]).astype(int), (u * radiance.shape[1]).astype(int) - 1]
-        yield as_photo(
-            colour.linear_to_bytes(crop * 0.8 * 2**stops / np.percentile(colour.luminance(crop), 90))
-        )
+        yield as_photo(colour.linear_to_bytes(crop * 0.8 * 2**stops / np.percentile(colour.luminance(crop), 90)))
 
 
 @pytest.mark.parametrize("level", [0, 128, 255])

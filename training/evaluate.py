@@ -19,9 +19,7 @@ def evaluate(
     """Real panoramas come from the data folder, or else from the dataset, which alone has cities."""
     found = scores.Observations()
     if data:
-        panoramas = real.records(
-            data, split, ("hdr", "street") if split == "test" else ("hdr", "ldr", "street")
-        )
+        panoramas = real.records(data, split, ("hdr", "street") if split == "test" else ("hdr", "ldr", "street"))
     else:
         panoramas = map(shards.unpacked, shards.read_all(dataset, split, "real-*") if dataset else [])
     for record in tqdm(panoramas, desc="panoramas"):
@@ -30,9 +28,7 @@ def evaluate(
         if "footage" in parts and record["kind"] == "hdr" and scores.has_clear_sun(record):
             footage_scores.score_pans(estimator, record, found)
     if dataset and "photos" in parts:
-        scores.score_cities(
-            estimator, tqdm(shards.read_all(dataset, split, "city-*"), desc="city views"), found
-        )
+        scores.score_cities(estimator, tqdm(shards.read_all(dataset, split, "city-*"), desc="city views"), found)
     if data and "photos" in parts and split == "test" and (data / "photos" / "points.csv").exists():
         scores.score_photos(estimator, data / "photos", found)
     if not found:

@@ -1,6 +1,8 @@
 """Run the training stages. A run's folder holds its checkpoints, its logs and its finished weights."""
 
+import logging
 import os
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,9 +61,7 @@ def _build(name: str, run: Run) -> Stage:
     if name == "factors":
         return FactorsStage(Factors(size.coder_width), coder, schedule, *map(Skies, _read(run, "real-hdr-*")))
     if name == "local":
-        return LocalStage(
-            LocalLightNet(size.coder_width), coder, schedule, *map(ProbePairs, _read(run, "city-*"))
-        )
+        return LocalStage(LocalLightNet(size.coder_width), coder, schedule, *map(ProbePairs, _read(run, "city-*")))
     renderer = weights.load(LocalLightNet, run.folder, "local")
     network = photo_net(run)
     return EstimatorStage(network, coder, renderer, schedule, *pictures(run, network))
@@ -79,9 +79,7 @@ def pictures(run: Run, network: PhotoNet) -> tuple[Source, Source]:
     training, validation = (Pictures(*records, network.patches) for records in splits)
     if SIZES[run.size].rank:
         return training.batch, validation.batch
-    return FrozenPictures(
-        training, network, run.pictures, run.folder / "features", run.seed
-    ).batch, validation.batch
+    return FrozenPictures(training, network, run.pictures, run.folder / "features", run.seed).batch, validation.batch
 
 
 def _calibrate(network: PhotoNet, run: Run) -> None:
@@ -95,12 +93,15 @@ def train(name: str, run: Run) -> None:
     """Train one stage, or go on from its last checkpoint."""
     if not (run.dataset / "train").is_dir():
         raise SoldNetError(f"{run.dataset} is not a dataset. Make one with `soldnet data`")
+    logging.getLogger("lightning.pytorch.utilities.rank_zero").setLevel(logging.WARNING)
+    # The frozen networks are meant to be in eval mode, and a rerun is meant to find checkpoints.
+    warnings.filterwarnings(
+        "ignore", ".*(in eval mode|exists and is not empty|LeafSpec|many workers|ended in the middle)"
+    )
     lightning.seed_everything(run.seed, verbose=False)
     stage = _build(name, run)
     every, checkpoints = max(stage.schedule.steps // CHECKS, 1), run.folder / "checkpoints"
-    precision = run.precision or (
-        "bf16-mixed" if torch.cuda.is_available() and run.accelerator != "cpu" else "32-true"
-    )
+    precision = run.precision or ("bf16-mixed" if torch.cuda.is_available() and run.accelerator != "cpu" else "32-true")
     trainer = lightning.Trainer(
         accelerator=run.accelerator,
         devices=run.devices,

@@ -18,9 +18,7 @@ def score_pans(estimator: Estimator, record: Record, found: Observations) -> Non
     truth, place = sun_direction(record), record["place"]
     for middle in seeded_by(record).uniform(0, 360, PANS):
         views = [View(LEVEL, yaw, (0, 0, EYE)) for yaw in middle + np.linspace(-SWEEP / 2, SWEEP / 2, FRAMES)]
-        frames = [
-            resample(record["photo"], *panorama.to_map(LEVEL.ray_grid(*CROP, view.yaw))) for view in views
-        ]
+        frames = [resample(record["photo"], *panorama.to_map(LEVEL.ray_grid(*CROP, view.yaw))) for view in views]
         footage, gain = Footage(estimator, FRAMES), normal_exposure(frames[FRAMES // 2])
         for frame, view in zip(frames, views, strict=True):
             footage.add(colour.linear_to_bytes(frame * gain), view)
@@ -29,9 +27,7 @@ def score_pans(estimator: Estimator, record: Record, found: Observations) -> Non
             return float(panorama.angle_between(panorama.to_direction(azimuth, elevation), truth))
 
         fused = error(footage.sun.azimuth, footage.sun.elevation)
-        singles = [
-            error(key.scene.sun.azimuth + key.view.yaw, key.scene.sun.elevation) for key in footage.unfused
-        ]
+        singles = [error(key.scene.sun.azimuth + key.view.yaw, key.scene.sun.elevation) for key in footage.unfused]
         suns = np.array(
             [
                 panorama.to_direction(key.scene.sun.azimuth + key.view.yaw, key.scene.sun.elevation)

@@ -44,9 +44,7 @@ def exif_errors(rng: np.random.Generator, scene: Scene, sun: np.ndarray) -> dict
             true, clock_time=true.clock_time + timedelta(hours=int(rng.choice([-9, -6, -3, -1, 1, 3, 6, 9])))
         ),
         "random": replace(
-            true,
-            clock_time=true.clock_time + timedelta(days=rng.uniform(0, 365)),
-            heading=rng.uniform(0, 360),
+            true, clock_time=true.clock_time + timedelta(days=rng.uniform(0, 365)), heading=rng.uniform(0, 360)
         ),
     }
     cells, errors = panorama.directions(*scene.sun_distribution.shape).reshape(-1, 3), {}
@@ -56,9 +54,7 @@ def exif_errors(rng: np.random.Generator, scene: Scene, sun: np.ndarray) -> dict
     return errors
 
 
-def shadow_error(
-    rng: np.random.Generator, camera: Camera, height: float, sun: np.ndarray
-) -> dict[str, float]:
+def shadow_error(rng: np.random.Generator, camera: Camera, height: float, sun: np.ndarray) -> dict[str, float]:
     """The error from slightly inexact clicks on a pole within 15 m; nothing if no pole's shadow fits the frame."""
     view = View(camera, 0, (0, 0, height))
     for u, v in rng.uniform(0, 1, (40, 2)):

@@ -32,10 +32,7 @@ def shaded_sphere(radiance: Tensor) -> Tensor:
 
 def sunlit_sphere(direction: Tensor, irradiance: Tensor) -> Tensor:
     """The same for a sun."""
-    return (
-        irradiance[..., None]
-        * (direction[:, None] * _normals(direction.device)).sum(-1).clamp(min=0)[:, None]
-    )
+    return irradiance[..., None] * (direction[:, None] * _normals(direction.device)).sum(-1).clamp(min=0)[:, None]
 
 
 def relative_error(estimate: Tensor, truth: Tensor) -> Tensor:

@@ -14,9 +14,7 @@ WEATHERS = {"clear": 0.42, "partly cloudy": 0.38, "overcast": 0.15, "twilight": 
 def fractal(rng: np.random.Generator, size: int, roughness: float) -> np.ndarray:
     """A (size, size) tiling noise of unit variance, whose spectrum falls as frequency ** -roughness."""
     frequency = np.hypot(np.fft.fftfreq(size)[:, None], np.fft.rfftfreq(size)) * size
-    noise = np.fft.irfft2(
-        np.fft.rfft2(rng.normal(size=(size, size))) * np.maximum(frequency, 3) ** -roughness
-    )
+    noise = np.fft.irfft2(np.fft.rfft2(rng.normal(size=(size, size))) * np.maximum(frequency, 3) ** -roughness)
     return ((noise - noise.mean()) / noise.std()).astype(np.float32)
 
 
@@ -52,9 +50,7 @@ def _cloud_density(rng: np.random.Generator, rays: np.ndarray) -> np.ndarray:
     points = np.stack([layer, layer * 0.96]) + rng.uniform(0, size, 2)
     cell, (tx, ty) = np.floor(points).astype(int), np.moveaxis(points % 1, -1, 0)
     x, y = cell[..., 0], cell[..., 1]
-    near, far = (
-        noise[x % size, row % size] * (1 - tx) + noise[(x + 1) % size, row % size] * tx for row in (y, y + 1)
-    )
+    near, far = (noise[x % size, row % size] * (1 - tx) + noise[(x + 1) % size, row % size] * tx for row in (y, y + 1))
     return (near * (1 - ty) + far * ty)[..., None]
 
 
@@ -62,10 +58,7 @@ def random_sky(rng: np.random.Generator, width: int) -> Sky:
     """An upper hemisphere in random weather, with its sun on the heading."""
     weather = rng.choice(list(WEATHERS), p=list(WEATHERS.values()))
     elevation = rng.uniform(0.5, 6) if weather == "twilight" else 2.5 + 85 * rng.beta(1.3, 2.3)
-    rays, towards = (
-        panorama.directions(width // 4, width),
-        panorama.to_direction(0, elevation).astype(np.float32),
-    )
+    rays, towards = (panorama.directions(width // 4, width), panorama.to_direction(0, elevation).astype(np.float32))
     radiance, sunlight = _clear(rays, towards, float(np.exp(rng.uniform(np.log(0.015), np.log(0.3)))))
     skylight = panorama.energy(radiance) / (2 * np.pi)
     cosine = (rays @ towards)[..., None]
@@ -74,23 +67,13 @@ def random_sky(rng: np.random.Generator, width: int) -> Sky:
     if weather == "overcast":
         mottle = np.exp(rng.uniform(0.03, 0.35) * _cloud_density(rng, rays)[0])
         gradient = 1 + rng.uniform(-0.3, 2) * rays[..., 2:] + rng.uniform(0, 5) * _forward_lobe(cosine, 0.5)
-        radiance = (
-            0.05
-            * mottle
-            * gradient
-            * np.array([1, 1, 1])
-            * np.exp(rng.uniform(0, 0.2) * np.array([-1, 0, 1.2]))
-        )
+        radiance = 0.05 * mottle * gradient * np.array([1, 1, 1]) * np.exp(rng.uniform(0, 0.2) * np.array([-1, 0, 1.2]))
         through = 0.0
     elif weather != "clear":
         density, above = _cloud_density(rng, rays) + rng.uniform(-1.2, 0.7)
         cover = np.clip(density / rng.uniform(0.3, 2), 0, 1) * np.clip(rays[..., 2:] * 14, 0, 1)
         shading = np.clip(1 - 0.25 * density + 0.45 * (density - above), 0.25, 1.4)
-        lit = (
-            np.sqrt(sunlight * sunlight.max())
-            * (0.13 + 0.6 * _forward_lobe(cosine, 0.65))
-            * rng.uniform(0.6, 1.3)
-        )
+        lit = np.sqrt(sunlight * sunlight.max()) * (0.13 + 0.6 * _forward_lobe(cosine, 0.65)) * rng.uniform(0.6, 1.3)
         radiance = radiance * (1 - cover) + cover * (lit * shading + 0.7 * skylight)
         if rng.random() < 0.3:
             through, halo = rng.uniform(0.05, 0.7), rng.uniform(0, 0.8)

@@ -57,10 +57,7 @@ def _describe_ldr(source: Source, data: Path) -> Record:
     """A picture with no measure of its light. Its sun comes from its index, its HDR twin or LDR_LABELS."""
     whole = source.read()
     record: Record = {"photo": panorama.resize(whole, min(whole.shape[1], LDR_WIDTH)), "sunny": None}
-    row = (
-        next((row for row in sources.read_table(LDR_LABELS) if row["file"] == source.path.name), {})
-        | source.row
-    )
+    row = next((row for row in sources.read_table(LDR_LABELS) if row["file"] == source.path.name), {}) | source.row
     if twin := next((hdr for hdr in sources.find(data, "hdr") if hdr.path.name == row.get("hdr_twin")), None):
         truth = _describe_hdr(twin)
         row |= {f"sun_{name}": truth["sun"][name] for name in ("azimuth", "elevation") if truth["sunny"]}
@@ -83,17 +80,11 @@ def records(data: Path, split: str, kinds: tuple[str, ...] = tuple(sources.SUFFI
 
 def _pack(record: Record) -> Record:
     packed = {name: Packed.of(record[name], quality=98) for name in ("sky", "ambient") if name in record}
-    packed |= {
-        name: Packed.of(record[name], knee=100)
-        for name in ("sky_mask", "sunlit", "labelled")
-        if name in record
-    }
+    packed |= {name: Packed.of(record[name], knee=100) for name in ("sky_mask", "sunlit", "labelled") if name in record}
     if "photo" in record:
         white = float(np.percentile(colour.luminance(record["photo"]), 90))
         quality = 95 if record["kind"] == "hdr" else 85
-        packed["photo"] = Packed.of(
-            np.minimum(record["photo"], 40 * white), knee=0.02 * white, quality=quality
-        )
+        packed["photo"] = Packed.of(np.minimum(record["photo"], 40 * white), knee=0.02 * white, quality=quality)
     return record | packed
 
 

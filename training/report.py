@@ -48,10 +48,7 @@ FIGURES: dict[str, tuple[tuple[str, ...], Callable[[np.ndarray], Any]]] = {
     "sun error, pans that never see the sun, mean (°)": (("pan_blind",), np.mean),
     "sun error, single frames of those pans, mean (°)": (("pan_single",), np.mean),
     "sun jitter, pans, largest (°)": (("pan_jitter",), np.max),
-    "frame-to-frame change in irradiance, pans, largest (%)": (
-        ("pan_jump",),
-        lambda jumps: 100 * jumps.max(),
-    ),
+    "frame-to-frame change in irradiance, pans, largest (%)": (("pan_jump",), lambda jumps: 100 * jumps.max()),
 }
 
 
@@ -65,17 +62,14 @@ class Figure(NamedTuple):
 
 def _figure(scores: list[list[tuple[str, float]]], statistic: Callable[[np.ndarray], Any]) -> Figure:
     places = sorted({place for score in scores for place, _ in score})
-    grouped = [
-        [np.array([value for name, value in score if name == place]) for place in places] for score in scores
-    ]
+    grouped = [[np.array([value for name, value in score if name == place]) for place in places] for score in scores]
 
     def over(chosen: np.ndarray) -> float:
         pooled = [np.concatenate([groups[index] for index in chosen]) for groups in grouped]
         return float(np.mean([statistic(values) for values in pooled if len(values)]))
 
     resampled = [
-        over(chosen)
-        for chosen in np.random.default_rng(0).integers(len(places), size=(RESAMPLES, len(places)))
+        over(chosen) for chosen in np.random.default_rng(0).integers(len(places), size=(RESAMPLES, len(places)))
     ]
     low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
     return Figure(over(np.arange(len(places))), low, high, sum(map(len, scores)), len(places))
@@ -94,7 +88,5 @@ def table(results: dict[str, Figure]) -> str:
     lines = ["| score | value | 95% interval | samples | places |", "|---|---|---|---|---|"]
     for title, (value, low, high, samples, places) in results.items():
         digits = 1 if title.endswith(")") else 2
-        lines.append(
-            f"| {title} | {value:.{digits}f} | {low:.{digits}f} to {high:.{digits}f} | {samples} | {places} |"
-        )
+        lines.append(f"| {title} | {value:.{digits}f} | {low:.{digits}f} to {high:.{digits}f} | {samples} | {places} |")
     return "\n".join(lines)

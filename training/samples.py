@@ -28,12 +28,7 @@ _RIM = np.array([0, 0.5, 1, 0, 0.5, 1]), np.array([0, 0, 0, 1, 1, 1])
 
 def _blank(mask_shape: tuple[int, int]) -> Sample:
     """A sample with no labels. Each `has_` is the weight of one group of losses."""
-    shapes = {
-        "sunlit": mask_shape,
-        "sunlit_weight": mask_shape,
-        "silhouette": LOCAL_SHAPE,
-        "sun_irradiance": 3,
-    }
+    shapes = {"sunlit": mask_shape, "sunlit_weight": mask_shape, "silhouette": LOCAL_SHAPE, "sun_irradiance": 3}
     shapes |= dict.fromkeys(
         ("has_direction", "has_weather", "has_light", "has_point", "has_probe", "sunny", "visibility"), ()
     )
@@ -52,9 +47,7 @@ def _reframe(rng: np.random.Generator, source: Camera, aspect: float) -> tuple[C
     camera, turn = replace(source, aspect=aspect), 0
     if rng.random() < 0.6:
         reach = source.hfov / 14
-        camera = replace(
-            camera, pitch=source.pitch + rng.uniform(-reach, reach), roll=source.roll + rng.normal(0, 2)
-        )
+        camera = replace(camera, pitch=source.pitch + rng.uniform(-reach, reach), roll=source.roll + rng.normal(0, 2))
         turn = round(rng.uniform(-1.5, 1.5) * reach / COLUMN)
     while not (np.abs(np.array(source.project(camera.rays(*_RIM, turn * COLUMN))) - 0.5) < 0.505).all():
         camera = replace(camera, hfov=0.97 * camera.hfov)
@@ -150,13 +143,9 @@ def draw(rng: np.random.Generator, record: Record, aspect: float, patches: int) 
     sample["ray_heights"] = camera.ray_grid(rows, columns)[..., 2].ravel()
     # The camera that the estimator is told about is itself often an estimate.
     error = rng.normal(size=3) * rng.choice([0, 1, 2])
-    told = Camera(
-        camera.hfov * np.exp(0.06 * error[0]), camera.pitch + 1.5 * error[1], camera.roll + error[2], aspect
-    )
+    told = Camera(camera.hfov * np.exp(0.06 * error[0]), camera.pitch + 1.5 * error[1], camera.roll + error[2], aspect)
     sample["rays"] = told.ray_grid(rows, columns)
-    return {
-        name: np.array(value, np.uint8 if name == "image" else np.float32) for name, value in sample.items()
-    }
+    return {name: np.array(value, np.uint8 if name == "image" else np.float32) for name, value in sample.items()}
 
 
 class Pictures:
@@ -183,10 +172,8 @@ class Pictures:
         pools = self.pools | {"city": self.by_aspect.get(width / height) or self.pools["city"]}
         odds = np.array([MIX[kind] for kind in self.kinds])
         records = [
-            pools[kind][rng.integers(len(pools[kind]))]
-            for kind in rng.choice(self.kinds, size, p=odds / odds.sum())
+            pools[kind][rng.integers(len(pools[kind]))] for kind in rng.choice(self.kinds, size, p=odds / odds.sum())
         ]
         return [
-            (draw(rng, shards.unpacked(record), width / height, self.patches), record["file"])
-            for record in records
+            (draw(rng, shards.unpacked(record), width / height, self.patches), record["file"]) for record in records
         ]

@@ -104,9 +104,7 @@ def score_panorama(estimator: Estimator, record: Record, found: Observations) ->
             scored = {"sun": error, "azimuth": abs(turn) <= 22.5, "cone": error <= scene.sun_cone}
             found.add(place, **{f"{kind}_{name}": value for name, value in scored.items()})
         if sunny and kind == "hdr":
-            found.add(
-                place, **hint_scores.exif_errors(hints_rng, scene, _turned(sun_direction(record), -yaw))
-            )
+            found.add(place, **hint_scores.exif_errors(hints_rng, scene, _turned(sun_direction(record), -yaw)))
         if kind == "hdr":
             truth = gain * _true_irradiance(record, record["ambient"], 1, yaw)
             error = light_error(scene.at(*STANDING_POINT).irradiance(NORMALS), truth)
@@ -114,50 +112,31 @@ def score_panorama(estimator: Estimator, record: Record, found: Observations) ->
             if sunny or record["sunny"] is False:
                 found.add(place, weather=(scene.sunny > 0.5) == sunny)
     rng = np.random.default_rng(1)
-    for hfov, pitch, roll, yaw in (
-        rng.uniform((30, -25, -10, 0), (100, 25, 10, 360), (12, 4)) if kind == "hdr" else ()
-    ):
+    for hfov, pitch, roll, yaw in rng.uniform((30, -25, -10, 0), (100, 25, 10, 360), (12, 4)) if kind == "hdr" else ():
         seen = estimator.estimate(crop(rng, record, Camera(hfov, pitch, roll, 4 / 3), yaw)[0]).seen_camera
-        found.add(
-            place, hfov=abs(seen.hfov - hfov), pitch=abs(seen.pitch - pitch), roll=abs(seen.roll - roll)
-        )
+        found.add(place, hfov=abs(seen.hfov - hfov), pitch=abs(seen.pitch - pitch), roll=abs(seen.roll - roll))
 
 
-def _score_shade(
-    scene: Scene, u: float, v: float, sunlit: bool, name: str, place: str, found: Observations
-) -> None:
-    found.add(
-        place,
-        **{f"{name}_{'sunlit' if sunlit else 'shaded'}": (scene.at(u, v).sun_visibility > 0.5) == sunlit},
-    )
+def _score_shade(scene: Scene, u: float, v: float, sunlit: bool, name: str, place: str, found: Observations) -> None:
+    found.add(place, **{f"{name}_{'sunlit' if sunlit else 'shaded'}": (scene.at(u, v).sun_visibility > 0.5) == sunlit})
 
 
 def score_cities(estimator: Estimator, records: Iterable[Record], found: Observations) -> None:
     rng, hints_rng = np.random.default_rng(2), np.random.default_rng(3)
     for record in map(shards.unpacked, records):
-        place, camera, (photo, gain) = (
-            record["place"],
-            Camera(**record["camera"]),
-            _expose(rng, record["photo"]),
-        )
+        place, camera, (photo, gain) = (record["place"], Camera(**record["camera"]), _expose(rng, record["photo"]))
         scene = estimator.estimate(photo, camera.hfov, camera.pitch, camera.roll)
         if sunny := has_clear_sun(record):
             found.add(place, city_sun=_sun_error(scene, record))
-            found.add(
-                place, **hint_scores.shadow_error(hints_rng, camera, record["height"], sun_direction(record))
-            )
+            found.add(place, **hint_scores.shadow_error(hints_rng, camera, record["height"], sun_direction(record)))
         for probe in map(shards.unpacked, record["probes"]):
             u, v, ambient = probe["u"], probe["v"], probe["sky_lit"] + probe["sun_lit"]
-            ambient[: len(record["sky"])] += record["sky"] * (
-                1 - probe["silhouette"][: len(record["sky"]), :, None]
-            )
+            ambient[: len(record["sky"])] += record["sky"] * (1 - probe["silhouette"][: len(record["sky"]), :, None])
             truth = gain * _true_irradiance(record, ambient, probe["sun_visibility"])
             found.add(place, city_light=light_error(scene.at(u, v).irradiance(NORMALS), truth))
             if sunny:
                 row, column = (np.array([v, u]) * record["sunlit"].shape).astype(int)
-                around = tuple(
-                    slice(max(index - EDGE_MARGIN, 0), index + EDGE_MARGIN + 1) for index in (row, column)
-                )
+                around = tuple(slice(max(index - EDGE_MARGIN, 0), index + EDGE_MARGIN + 1) for index in (row, column))
                 if not 0.05 < (share := record["sunlit"][around].mean()) < 0.95:
                     _score_shade(scene, u, v, share > 0.5, "city", place, found)
 
@@ -168,6 +147,4 @@ def score_photos(estimator: Estimator, folder: Path, found: Observations) -> Non
     for name in sorted({point["file"] for point in points}):
         scene = estimator.estimate(folder / name)
         for point in (point for point in points if point["file"] == name):
-            _score_shade(
-                scene, float(point["u"]), float(point["v"]), point["light"] == "sun", "photo", name, found
-            )
+            _score_shade(scene, float(point["u"]), float(point["v"]), point["light"] == "sun", "photo", name, found)

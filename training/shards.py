@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from ..model_core import SoldNetError
+from ..model_core.files import written_whole
 
 FORMAT_VERSION = 1
 Record = dict[str, Any]
@@ -51,13 +53,8 @@ def write(path: Path, records: list[Record]) -> None:
         return {"span": [len(blob) - len(value.jpeg), len(blob)], "knee": value.knee, "peak": value.peak}
 
     text = json.dumps({"version": FORMAT_VERSION, "records": records}, default=encode, allow_nan=False)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    with partial.open("wb") as file:
-        np.savez_compressed(
-            file, index=np.frombuffer(text.encode(), np.uint8), maps=np.frombuffer(blob, np.uint8)
-        )
-    partial.replace(path)
+    with written_whole(path) as partial:
+        np.savez_compressed(partial, index=np.frombuffer(text.encode(), np.uint8), maps=np.frombuffer(blob, np.uint8))
 
 
 def read(path: Path) -> list[Record]:
@@ -65,7 +62,7 @@ def read(path: Path) -> list[Record]:
     try:
         with np.load(path) as file:
             text, blob = file["index"].tobytes(), file["maps"]
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zipfile.zlib.error) as error:  # type: ignore
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise SoldNetError(f"{path} is damaged ({error}). Delete it and generate the data again") from error
 
     def decode(value: dict[str, Any]) -> Any:

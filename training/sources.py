@@ -41,9 +41,7 @@ class Source:
         if self.kind == "hdr":
             return map_files.read_map(self.path)
         try:
-            return map_files.checked(
-                colour.bytes_to_linear(iio.imread(self.path, plugin="pillow", mode="RGB"))
-            )
+            return map_files.checked(colour.bytes_to_linear(iio.imread(self.path, plugin="pillow", mode="RGB")))
         except (OSError, ValueError) as error:
             raise SoldNetError(f"Cannot read '{self.path}': {error}") from error
 

@@ -5,14 +5,7 @@ import numpy as np
 from ..model_core import Camera
 
 # Pixel sizes of rendered photos, with their odds: 4:3, 3:2, 16:9, square, and upright 3:4 and 9:16.
-SIZES = {
-    (320, 240): 0.46,
-    (336, 224): 0.16,
-    (368, 208): 0.14,
-    (276, 276): 0.06,
-    (240, 320): 0.14,
-    (208, 368): 0.04,
-}
+SIZES = {(320, 240): 0.46, (336, 224): 0.16, (368, 208): 0.14, (276, 276): 0.06, (240, 320): 0.14, (208, 368): 0.04}
 
 
 def random_size(rng: np.random.Generator) -> tuple[int, int]:

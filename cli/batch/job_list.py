@@ -55,20 +55,15 @@ def read(
     usual = Job("", Path(), model, point, height)
     if source.is_dir():
         files = [
-            path
-            for path in sorted(source.iterdir())
-            if path.suffix.lower() in PHOTO_SUFFIXES and path.name[0] != "."
+            path for path in sorted(source.iterdir()) if path.suffix.lower() in PHOTO_SUFFIXES and path.name[0] != "."
         ]
         is_out = source.resolve() == out.resolve()
         jobs = [
-            replace(usual, label=path.name, photo=path)
-            for path in files
-            if not (is_out and result_file(path).exists())
+            replace(usual, label=path.name, photo=path) for path in files if not (is_out and result_file(path).exists())
         ]
     else:
         jobs = [
-            _from_row(line, row, source.parent, out, usual)
-            for line, row in parse_table(source.read_bytes(), source)
+            _from_row(line, row, source.parent, out, usual) for line, row in parse_table(source.read_bytes(), source)
         ]
     if not jobs:
         raise SoldNetError(f"'{source}' holds no photos or jobs")
@@ -78,16 +73,13 @@ def read(
 def parse_table(data: bytes, name: object) -> list[tuple[int, dict[str, str]]]:
     """Each row's number and filled cells. Spreadsheets differ in encoding and delimiter by platform and country."""
     try:
-        text = data.decode(
-            "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-        )
+        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
     except UnicodeDecodeError:
         text = data.decode("cp1252", "replace")
     for delimiter in ",;\t":
         try:
             rows = [
-                [cell.strip() for cell in row]
-                for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+                [cell.strip() for cell in row] for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
             ]
         except csv.Error:
             continue
@@ -104,9 +96,7 @@ def parse_table(data: bytes, name: object) -> list[tuple[int, dict[str, str]]]:
 
 def _named(header: list[str], cells: list[str]) -> dict[str, str]:
     return {
-        column: cell
-        for column, cell in zip_longest(header, cells, fillvalue=OVERFLOW)
-        if cell not in ("", OVERFLOW)
+        column: cell for column, cell in zip_longest(header, cells, fillvalue=OVERFLOW) if cell not in ("", OVERFLOW)
     }
 
 
@@ -121,22 +111,16 @@ def _number(row: dict[str, str], column: str, low: float, high: float) -> float:
 
 
 def _from_row(line: int, row: dict[str, str], folder: Path, out: Path, usual: Job) -> Job:
-    job = replace(
-        usual, label=f"row {line}", photo=folder / row.get("photo", ""), object=row.get("object", "")
-    )
+    job = replace(usual, label=f"row {line}", photo=folder / row.get("photo", ""), object=row.get("object", ""))
     try:
         if OVERFLOW in row:
-            raise SoldNetError(
-                "it has more cells than there are columns. Put quotes around those that hold a comma"
-            )
+            raise SoldNetError("it has more cells than there are columns. Put quotes around those that hold a comma")
         if "photo" not in row:
             raise SoldNetError("it names no photo")
         return replace(
             job,
             model=folder / row["model"] if "model" in row else usual.model,
-            point=(_number(row, "u", 0, 1), _number(row, "v", 0, 1))
-            if row.keys() & {"u", "v"}
-            else usual.point,
+            point=(_number(row, "u", 0, 1), _number(row, "v", 0, 1)) if row.keys() & {"u", "v"} else usual.point,
             height=_number(row, "height", 0.001, 1000) if "height" in row else usual.height,
             output=out / row["output"] if "output" in row else Path(),
         )
@@ -156,22 +140,16 @@ def _with_outputs(jobs: list[Job], out: Path, source: Path) -> list[Job]:
     for job in jobs:
         output = job.output
         if not output.name:
-            stems = (
-                f"{job.photo.stem}-lit{f'-{number}' * (number > 1)}.png"
-                for number in range(1, len(jobs) * 3 + 2)
-            )
+            stems = (f"{job.photo.stem}-lit{f'-{number}' * (number > 1)}.png" for number in range(1, len(jobs) * 3 + 2))
             output = next(out / stem for stem in stems if _identity(out / stem) not in taken)
             taken.add(_identity(output))
         output = output if output.suffix else output.with_suffix(".png")
         seen[identity := _identity(output)] += 1
         problems = {
-            f"the output must end in one of {', '.join(OUTPUT_FORMATS)}": output.suffix.lower()
-            not in OUTPUT_FORMATS,
+            f"the output must end in one of {', '.join(OUTPUT_FORMATS)}": output.suffix.lower() not in OUTPUT_FORMATS,
             f"its output '{output}' is also an input": identity in inputs,
             f"its output '{output}' is also an earlier job's": seen[identity] > 1,
-            f"the folder {REPORTS} is kept for the report": identity.startswith(
-                _identity(out / REPORTS) + os.sep
-            ),
+            f"the folder {REPORTS} is kept for the report": identity.startswith(_identity(out / REPORTS) + os.sep),
         }
         problem = job.problem or next((text for text, found in problems.items() if found), "")
         named.append(replace(job, output=output, problem=problem))

@@ -11,7 +11,6 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ... import register, unregister
 from ...model_core.errors import SoldNetError
 from ...model_core.files import written_whole
 from ...soldnet_addon import api, compat, placement, state
@@ -100,15 +99,8 @@ def _earlier(output: Path) -> dict[str, Any]:
 class Renderer:
     def __init__(self, samples: int, max_side: int | None, log: Path) -> None:
         self._samples, self._max_side, self._log = samples, max_side, log
-
-    def __enter__(self) -> "Renderer":
-        self._log.parent.mkdir(parents=True, exist_ok=True)
-        self._log.write_bytes(b"")
-        register()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        unregister()
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.write_bytes(b"")
 
     @contextmanager
     def _logged(self) -> Iterator[None]:
@@ -133,11 +125,7 @@ class Renderer:
             settings = [job.object, job.point and list(job.point), job.height, self._samples, self._max_side]
             result["made_from"] = [_version(job.photo), _version(job.model), *settings]
             earlier = _earlier(job.output)
-            if (
-                earlier.get("status") == "done"
-                and earlier["made_from"] == result["made_from"]
-                and job.output.exists()
-            ):
+            if earlier.get("status") == "done" and earlier["made_from"] == result["made_from"] and job.output.exists():
                 return earlier | result | {"status": "skipped"}
             with self._logged(), written_whole(job.output) as partial:
                 result |= self._render(job, partial)
@@ -164,9 +152,7 @@ class Renderer:
         scene.cycles.samples, render.use_border, render.use_sequencer = self._samples, False, False
         bpy.ops.render.render()
         # Saved by name, since Blender would read the # and braces in a render's path as patterns.
-        next(image for image in bpy.data.images if image.type == "RENDER_RESULT").save_render(
-            str(path.resolve())
-        )
+        next(image for image in bpy.data.images if image.type == "RENDER_RESULT").save_render(str(path.resolve()))
         light = api.light_of(scene, thing)
         sun = {
             "azimuth": light.sun.azimuth,

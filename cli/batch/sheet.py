@@ -32,9 +32,7 @@ def write(results: list[dict[str, Any]], stem: Path) -> None:
     for page, first in enumerate(range(0, len(results), PER_SHEET), 1):
         some = results[first : first + PER_SHEET]
         columns = min(COLUMNS, math.ceil(len(some) ** 0.5))
-        sheet = Image.new(
-            "RGB", (columns * CELL, math.ceil(len(some) / columns) * (CELL + CAPTION)), (32, 32, 32)
-        )
+        sheet = Image.new("RGB", (columns * CELL, math.ceil(len(some) / columns) * (CELL + CAPTION)), (32, 32, 32))
         for index, result in enumerate(some):
             sheet.paste(_cell(result), (index % columns * CELL, index // columns * (CELL + CAPTION)))
         with written_whole(stem.with_name(f"{stem.name}-sheet-{page}.jpg")) as partial:

@@ -35,9 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         print("Rendering a street to stand in for a photo", flush=True)
         with written_whole(photo) as partial:
-            render_photo(
-                partial, (arguments.width, arguments.width * 2 // 3), arguments.samples, Path(scratch)
-            )
+            render_photo(partial, (arguments.width, arguments.width * 2 // 3), arguments.samples, Path(scratch))
         with written_whole(picture) as partial:
             light_objects(photo, arguments.samples, Path(scratch)).save(partial)
     print(f"Wrote {picture}")

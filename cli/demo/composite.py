@@ -57,9 +57,7 @@ def _stand(thing: Any, u: float, v: float) -> None:
     scene = bpy.context.scene
     bpy.context.view_layer.update()
     pose = scene.camera.matrix_world
-    _, bottom_right, bottom_left, top_left = (
-        pose @ corner for corner in scene.camera.data.view_frame(scene=scene)
-    )
+    _, bottom_right, bottom_left, top_left = (pose @ corner for corner in scene.camera.data.view_frame(scene=scene))
     across = bottom_right - bottom_left
     ray = top_left + u * across + v * (bottom_left - top_left) - pose.translation
     if ray.z >= 0:

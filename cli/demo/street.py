@@ -68,9 +68,7 @@ def _build_street(rng: np.random.Generator, library: materials.Materials) -> Non
     mesh = Mesh()
     mesh.boxes((0, 0, -1), (600, 600, 1), library.textured(rng, "paving"))
 
-    houses = [
-        ((side * (HALF_WIDTH + 4), y, 0), -side * np.pi / 2) for side in (-1, 1) for y in range(-6, 44, 8)
-    ]
+    houses = [((side * (HALF_WIDTH + 4), y, 0), -side * np.pi / 2) for side in (-1, 1) for y in range(-6, 44, 8)]
     houses += [((x, 62, 0), 0) for x in range(-20, 21, 8)]
     for index, (origin, turn) in enumerate(houses):
         mesh.move_to(origin, turn)
@@ -93,9 +91,7 @@ def _build_street(rng: np.random.Generator, library: materials.Materials) -> Non
 
     bark, foliage = library.textured(rng, "bark"), materials.foliage(rng, (0.22, 0.27))
     trees, bush = [props.tree(rng, bark, foliage, bare=False) for _ in range(3)], props.bush(rng, foliage)
-    for index, (x, y) in enumerate(
-        [(5.2, 13), (5.2, 23), (5.2, 33), (-4.5, 21), (-4.5, 34), (-3, 54), (4, 55)]
-    ):
+    for index, (x, y) in enumerate([(5.2, 13), (5.2, 23), (5.2, 33), (-4.5, 21), (-4.5, 34), (-3, 54), (4, 55)]):
         _place(trees[index % 3], x, y, rng.uniform(6, 8), rng.uniform(0, 6))
     for y in (11.5, 13, 19, 20.5, 28):
         _place(bush, 0.8 - HALF_WIDTH, y, rng.uniform(0.9, 1.3), rng.uniform(0, 6))

@@ -31,20 +31,13 @@ def _grain(rng: np.random.Generator, rgb: tuple[float, ...], strength: float) ->
 
 
 def _blocks(
-    rng: np.random.Generator,
-    rgb: tuple[float, ...],
-    courses: int,
-    per_course: int,
-    joint: int,
-    joint_shade: float,
+    rng: np.random.Generator, rgb: tuple[float, ...], courses: int, per_course: int, joint: int, joint_shade: float
 ) -> np.ndarray:
     """Staggered courses of blocks, each in its own tone, with joints `joint` pixels wide."""
     y, x = np.mgrid[:SIZE, :SIZE]
     course, down = np.divmod(y * courses, SIZE)
     block, along = np.divmod(x * per_course + course % 2 * SIZE // 2, SIZE)
-    tones = np.exp(
-        rng.normal(0, 0.1, (courses, per_course, 1)) + rng.normal(0, 0.03, 1) * np.array([1, 0, -1])
-    )
+    tones = np.exp(rng.normal(0, 0.1, (courses, per_course, 1)) + rng.normal(0, 0.03, 1) * np.array([1, 0, -1]))
     is_joint = (down < joint * courses) | (along < joint * per_course)
     faces = tones[course, block % per_course] * rgb
     return np.where(is_joint[..., None], joint_shade * np.mean(rgb), faces) * _grain(rng, (1, 1, 1), 0.1)

@@ -38,9 +38,7 @@ class _AdaptedLinear(_Pretrained):
         self.merged = rank == 0
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return F.linear(
-            tokens, self.weight if self.merged else self.weight.addmm(self.up, self.down), self.bias
-        )
+        return F.linear(tokens, self.weight if self.merged else self.weight.addmm(self.up, self.down), self.bias)
 
 
 class _Block(nn.Module):
@@ -51,20 +49,14 @@ class _Block(nn.Module):
 
         def pair(*names: str) -> tuple[Tensor, Tensor]:
             weight, bias = (
-                torch.cat([tensors[f"{prefix}.{name}.{part}"] for name in names])
-                for part in ("weight", "bias")
+                torch.cat([tensors[f"{prefix}.{name}.{part}"] for name in names]) for part in ("weight", "bias")
             )
             return weight, bias
 
         self.norm1, self.norm2 = _Norm(*pair("norm1")), _Norm(*pair("norm2"))
-        self.qkv = _AdaptedLinear(
-            *pair(*(f"attention.attention.{name}" for name in ("query", "key", "value"))), rank
-        )
+        self.qkv = _AdaptedLinear(*pair(*(f"attention.attention.{name}" for name in ("query", "key", "value"))), rank)
         self.mix = _AdaptedLinear(*pair("attention.output.dense"), rank)
-        self.widen, self.narrow = (
-            _AdaptedLinear(*pair("mlp.fc1"), rank),
-            _AdaptedLinear(*pair("mlp.fc2"), rank),
-        )
+        self.widen, self.narrow = (_AdaptedLinear(*pair("mlp.fc1"), rank), _AdaptedLinear(*pair("mlp.fc2"), rank))
         scales = torch.stack([tensors[f"{prefix}.layer_scale{number}.lambda1"] for number in (1, 2)])
         self.register_buffer("scales", scales.float(), persistent=False)
 
@@ -89,13 +81,9 @@ class Backbone(nn.Module):
         self.blocks = nn.ModuleList(_Block(tensors, f"encoder.layer.{index}", rank) for index in range(depth))
         positions = tensors["embeddings.position_embeddings"].float()
         side, self.width = round((positions.shape[1] - 1) ** 0.5), positions.shape[2]
-        self.register_buffer(
-            "class_token", tensors["embeddings.cls_token"] + positions[:, :1], persistent=False
-        )
+        self.register_buffer("class_token", tensors["embeddings.cls_token"] + positions[:, :1], persistent=False)
         self.register_buffer("positions", positions[:, 1:].mT.unflatten(2, (side, side)), persistent=False)
-        self.register_buffer(
-            "statistics", torch.tensor([_MEAN, _DEVIATION])[..., None, None], persistent=False
-        )
+        self.register_buffer("statistics", torch.tensor([_MEAN, _DEVIATION])[..., None, None], persistent=False)
 
     @torch.no_grad()
     def merge_adapters(self) -> None:
@@ -108,9 +96,7 @@ class Backbone(nn.Module):
         """(n, 3, H, W) sRGB in 0..1 -> each block's (n, 1 + patches, width) tokens, the class token first."""
         patches = F.pixel_unshuffle((image - self.statistics[0]) / self.statistics[1], PATCH)
         positions = F.interpolate(self.positions, patches.shape[2:], mode="bicubic")
-        tokens = (
-            F.linear(patches.flatten(2).mT, self.patches.weight, self.patches.bias) + positions.flatten(2).mT
-        )
+        tokens = F.linear(patches.flatten(2).mT, self.patches.weight, self.patches.bias) + positions.flatten(2).mT
         outputs = [torch.cat([self.class_token.expand(len(image), -1, -1), tokens], 1)]
         for block in self.blocks:
             outputs.append(block(outputs[-1]))

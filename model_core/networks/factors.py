@@ -35,9 +35,7 @@ class SunFactors(nn.Module):
         return SunParts(self.intensity(code).float().clamp(max=8).exp(), shape, self.residual(code).tanh())
 
     def join(self, parts: SunParts) -> Tensor:
-        known = torch.cat(
-            [2 * layers.log_map(parts.intensity), layers.log_map(8 * parts.shape).flatten(1)], 1
-        )
+        known = torch.cat([2 * layers.log_map(parts.intensity), layers.log_map(8 * parts.shape).flatten(1)], 1)
         return layers.standardise(self.joint(torch.cat([self.encoder(known), parts.residual], 1)))
 
 

@@ -47,9 +47,7 @@ class SkyAutoencoder(nn.Module):
         height = z.expand_as(towards)
         place = [x * cosine - y * sine, x * sine + y * cosine, height, towards, towards**2]
         place += [torch.exp(lobe * offset) for lobe in _LOBES for offset in (towards - 1, -height)]
-        gain1, shift1, gain2, shift2 = self.modulation(torch.cat([code, anchor[:, 2:]], 1))[:, None].chunk(
-            4, -1
-        )
+        gain1, shift1, gain2, shift2 = self.modulation(torch.cat([code, anchor[:, 2:]], 1))[:, None].chunk(4, -1)
         features = F.gelu(shift1.addcmul(self.place(2 * torch.stack(place, -1)), 1 + gain1))
         features = features + F.gelu(shift2.addcmul(self.hidden(features), 1 + gain2))
         return self.output(features).float().clamp(max=6).exp().mT.unflatten(2, SKY_SHAPE)

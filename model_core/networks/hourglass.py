@@ -38,9 +38,7 @@ class StackedHourglass(nn.Module):
         """Six channels at the mask's resolution, and patch tokens -> features at half of it, and mask logits."""
         grid = [side // CELLS_PER_PATCH for side in pixels.shape[2:]]
         detail = self.stem(pixels)
-        features = self.stack(
-            self.merge(detail) + F.pixel_shuffle(self.spread(tokens).mT.unflatten(2, grid), 2)
-        )
+        features = self.stack(self.merge(detail) + F.pixel_shuffle(self.spread(tokens).mT.unflatten(2, grid), 2))
         return features, self.mask(detail + layers.double(self.narrow(features))).float()
 
 

@@ -40,9 +40,7 @@ def luminance(rgb: Tensor) -> Tensor:
 
 def mean_radiance(radiance: Tensor, mask: Tensor | None = None) -> Tensor:
     """(n, channels) mean over the solid angle that the mask leaves."""
-    weights = solid_angles(*radiance.shape[2:], radiance.device) * (
-        torch.ones_like(radiance) if mask is None else mask
-    )
+    weights = solid_angles(*radiance.shape[2:], radiance.device) * (torch.ones_like(radiance) if mask is None else mask)
     return (radiance * weights).sum((2, 3)) / weights.sum((2, 3)).clamp(min=1e-6)
 
 

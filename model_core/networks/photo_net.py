@@ -10,10 +10,12 @@ from torch.nn import functional as F
 from . import hourglass, layers
 from .backbone import PATCH, Backbone
 from .global_light import CLOUDY_CODE, SKY_CODE, SUN_CODE
-from .local_light import LOCAL_CODE
+from .local_light import LOCAL_CODE, hue
 
 SUN_GRID = (8, 32)
 MAX_ASPECT = 8
+SUN_ON_GROUND = 0.17  # the sine of a usual elevation, over pi
+HUE_TRUST = 0.8
 
 
 def patch_grid(aspect: float, patches: int) -> tuple[int, int]:
@@ -44,6 +46,7 @@ class Reading(NamedTuple):
     visibility_logits: Tensor  # (n, 1, rows, columns)
     features: Tensor
     context: Tensor
+    mean: Tensor  # as in `Seen`
 
 
 class _Attention(nn.Module):
@@ -53,9 +56,7 @@ class _Attention(nn.Module):
         super().__init__()
         self.queries = nn.Parameter(torch.randn(1, queries, width) * 0.3)
         layer = {"dim_feedforward": 3 * width, "dropout": 0.0, "activation": "gelu", "batch_first": True}
-        blocks = (
-            nn.TransformerEncoderLayer(width, width // 32, norm_first=True, **layer) for _ in range(depth)
-        )
+        blocks = (nn.TransformerEncoderLayer(width, width // 32, norm_first=True, **layer) for _ in range(depth))
         self.blocks = nn.Sequential(*blocks, nn.LayerNorm(width))
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
@@ -79,9 +80,7 @@ class CameraHead(nn.Module):
     def forward(self, seen: Seen) -> tuple[Tensor, Tensor]:
         """(n, 3) pitch and roll in radians and the log of the frame's mean side; and each patch's ray's height."""
         rows, columns = (side // hourglass.CELLS_PER_PATCH for side in seen.pixels.shape[2:])
-        steps = [
-            torch.arange(count, device=seen.tokens.device) - (count - 1) / 2 for count in (rows, columns)
-        ]
+        steps = [torch.arange(count, device=seen.tokens.device) - (count - 1) / 2 for count in (rows, columns)]
         places = self.place(torch.cartesian_prod(*steps) * 6 / (rows * columns) ** 0.5)
         answer, patches = self.attention(self.project(seen.tokens) + _with_class_slot(places))
         return 0.3 * self.whole(answer[:, 0]).float(), 0.3 * self.each(patches)[..., 0].float()
@@ -100,13 +99,7 @@ class PhotoNet(nn.Module):
         patches: int = 300,
     ) -> None:
         super().__init__()
-        self.settings = {
-            "backbone": backbone,
-            "depth": depth,
-            "rank": rank,
-            "width": width,
-            "patches": patches,
-        }
+        self.settings = {"backbone": backbone, "depth": depth, "rank": rank, "width": width, "patches": patches}
         self.patches = patches
         self.backbone = Backbone(pretrained, depth, rank)
         self.taps = (depth // 2, depth - 1)
@@ -176,6 +169,7 @@ class PhotoNet(nn.Module):
             visibility_logits=visibility,
             features=torch.cat([features.float(), F.avg_pool2d(seen.pixels, 2)], 1),
             context=torch.cat([answers[:, 2].float(), (sky_level + 0.3 * sky_tint).detach()], 1),
+            mean=seen.mean,
         )
 
     def read_points(self, reading: Reading, points: Tensor) -> tuple[Tensor, Tensor]:
@@ -184,4 +178,9 @@ class PhotoNet(nn.Module):
         features, pixels = around[..., :-27], around[..., -27:].unflatten(-1, (3, 9)).mean(-1)
         context = reading.context[:, None].expand(-1, points.shape[1], -1)
         visibility = hourglass.sample(reading.visibility_logits, points[:, :, None])[:, 0].sigmoid()
-        return self.local(torch.cat([features, pixels, context], -1)).float(), visibility
+        code = self.local(torch.cat([features, pixels, context], -1)).float()
+        # The ground's hue starts from that of its pixels, under the light that probably falls there.
+        sunlight = SUN_ON_GROUND * (reading.sunny_logit.sigmoid()[:, None] * reading.sun_irradiance)[:, None]
+        light = (reading.sky_radiance[:, None] + visibility * sunlight).detach()
+        shown = hue(pixels + (reading.mean[:, None] / light).log())
+        return code + F.pad(HUE_TRUST * shown, (LOCAL_CODE - 3, 0)), visibility

@@ -7,9 +7,11 @@ from typing import Any, TypeVar
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
+from safetensors.torch import save as serialise
 from torch import Tensor, nn
 
 from ..errors import SoldNetError
+from ..files import written_whole
 from ..networks.photo_net import PhotoNet
 
 FORMAT_VERSION = 1
@@ -23,12 +25,9 @@ Network = TypeVar("Network", bound=nn.Module)
 def save(network: Any, folder: Path, name: str) -> None:
     """Write a network, with the settings that rebuild it, whole or not at all."""
     tensors = {key: value.detach().half().cpu().contiguous() for key, value in network.state_dict().items()}
-    folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f"{name}.partial"
-    save_file(
-        tensors, partial, {"soldnet": json.dumps({"version": FORMAT_VERSION, "settings": network.settings})}
-    )
-    partial.replace(folder / f"{name}.safetensors")
+    header = {"soldnet": json.dumps({"version": FORMAT_VERSION, "settings": network.settings})}
+    with written_whole(folder / f"{name}.safetensors") as partial:
+        partial.write_bytes(serialise(tensors, header))
 
 
 def load(build: Callable[..., Network], folder: Path, name: str) -> Network:
@@ -70,9 +69,7 @@ def _download(name: str) -> str:
 
 
 def load_photo_net(folder: Path) -> PhotoNet:
-    return load(
-        lambda **settings: PhotoNet(pretrained(settings["backbone"], folder), **settings), folder, "estimator"
-    )
+    return load(lambda **settings: PhotoNet(pretrained(settings["backbone"], folder), **settings), folder, "estimator")
 
 
 def export_backbone(path: Path, folder: Path = SHIPPED) -> None:

@@ -37,14 +37,7 @@ class Worker:
     def __init__(self, settings: WorkerSettings) -> None:
         self.settings = settings
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `stop`)
-        command = [
-            settings.python,
-            "-P",
-            "-m",
-            "model_core.worker",
-            settings.device or "",
-            settings.weights or "",
-        ]
+        command = [settings.python, "-P", "-m", "model_core.worker", settings.device or "", settings.weights or ""]
         try:
             self.process: Any = subprocess.Popen(
                 command,
@@ -56,9 +49,7 @@ class Worker:
             )
         except OSError as error:
             self._log.close()
-            raise SoldNetError(
-                f"The Python at {settings.python} cannot be started: {error.strerror}"
-            ) from error
+            raise SoldNetError(f"The Python at {settings.python} cannot be started: {error.strerror}") from error
         self._queue = ThreadPoolExecutor(1)
 
     @property

@@ -34,9 +34,7 @@ def receive(pipe: IO[bytes]) -> Any:
         if "$span" not in value:
             return value
         data = blob[slice(*value["$span"])]
-        return (
-            np.frombuffer(data, value["dtype"]).reshape(value["shape"]).copy() if "dtype" in value else data
-        )
+        return np.frombuffer(data, value["dtype"]).reshape(value["shape"]).copy() if "dtype" in value else data
 
     return json.loads(text, object_hook=decode)
 

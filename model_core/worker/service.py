@@ -89,9 +89,7 @@ def _maps(lights: list[LocalLight]) -> Plain:
 def _ground(keys: list[Key], exposures: list[float], height: float) -> Plain:
     picture = ground.GroundPicture(keys[len(keys) // 2].view, height)
     for key in keys:
-        picture.add(
-            key.view, colour.bytes_to_linear(key.pixels) / np.float32(exposures[key.index]), key.scene.mask
-        )
+        picture.add(key.view, colour.bytes_to_linear(key.pixels) / np.float32(exposures[key.index]), key.scene.mask)
     photo, sunlit = map(encode_radiance, picture.pictures())
     return {"foot": picture.foot, "reach": picture.reach, "photo": photo, "sunlit": sunlit}
 
@@ -99,12 +97,7 @@ def _ground(keys: list[Key], exposures: list[float], height: float) -> Plain:
 def _bounce(scene: Scene, light: LocalLight, linear: np.ndarray) -> Plain:
     diffuse, direct = ground.ground_irradiance(light)
     exponent = ground.shadow_exponent(scene, light, linear)
-    return {
-        "diffuse": diffuse,
-        "direct": direct,
-        "radiance": ground.ground_radiance(light),
-        "exponent": exponent,
-    }
+    return {"diffuse": diffuse, "direct": direct, "radiance": ground.ground_radiance(light), "exponent": exponent}
 
 
 class Service:
@@ -155,13 +148,7 @@ class Service:
         data, suffix = make_plate(Path(path).read_bytes(), photo)
         notes = {"size": photo.size, "hfov": photo.hfov, "exposure_value": photo.exposure_value}
         notes["sun_hints"] = [asdict(hint) for hint in photo.sun_hints]
-        return {
-            "data": data,
-            "suffix": suffix,
-            "notes": notes,
-            "camera": asdict(sight.camera),
-            "doubt": sight.doubt,
-        }
+        return {"data": data, "suffix": suffix, "notes": notes, "camera": asdict(sight.camera), "doubt": sight.doubt}
 
     def camera(self, sources: dict[str, Plain]) -> Plain:
         return self._missing(sources) or asdict(self._picture(sources["photo"]).sight.camera)
@@ -233,11 +220,7 @@ class Service:
         reply = _describe(first, edits[0]) | {"exposures": exposures, "yaw": first.view.yaw}
         reply["spots"] = [
             _maps(track.lights)
-            | {
-                "maps": len(track.lights),
-                "visibility": track.visibility,
-                "uv": first.view.nearest(spot["path"][0]),
-            }
+            | {"maps": len(track.lights), "visibility": track.visibility, "uv": first.view.nearest(spot["path"][0])}
             for spot, track in zip(spots, tracks, strict=True)
         ]
         if catcher:

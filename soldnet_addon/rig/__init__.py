@@ -73,9 +73,7 @@ def set_objects(scene: Any, things: Sequence[Any]) -> None:
 def is_shared(scene: Any) -> bool:
     """Whether this scene is a copy of another, or has one, which uses the same maps."""
     thumbnail = scene.soldnet.thumbnail
-    return bool(thumbnail) and any(
-        other != scene and other.soldnet.thumbnail == thumbnail for other in bpy.data.scenes
-    )
+    return bool(thumbnail) and any(other != scene and other.soldnet.thumbnail == thumbnail for other in bpy.data.scenes)
 
 
 def claim(scene: Any) -> None:

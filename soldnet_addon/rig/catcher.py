@@ -36,12 +36,8 @@ def build(scene: Any) -> None:
         nodes.math("MAXIMUM", sunlit, unmasked),
         controls.value_node(scene, nodes, "Sun Visibility", sun.dimming(own)),
     )
-    irradiance = nodes.vector(
-        "MULTIPLY_ADD", bounce["direct"], share, bounce["diffuse"], label="Light on the Ground"
-    )
-    albedo = nodes.vector(
-        "DIVIDE", nodes.vector("MULTIPLY", radiance, (math.pi,) * 3), irradiance, label="Albedo"
-    )
+    irradiance = nodes.vector("MULTIPLY_ADD", bounce["direct"], share, bounce["diffuse"], label="Light on the Ground")
+    albedo = nodes.vector("DIVIDE", nodes.vector("MULTIPLY", radiance, (math.pi,) * 3), irradiance, label="Albedo")
     surface = nodes.shader("BsdfDiffuse", nodes.vector("MINIMUM", albedo, (MAX_ALBEDO,) * 3))
     nodes.add("ShaderNodeOutputMaterial", {0: surface}, target="CYCLES")
     # EEVEE has no shadow catchers, and would draw it over the photo.

@@ -69,10 +69,7 @@ def _shadow(nodes: Nodes, caught: Any, exponent: list[float]) -> Any:
     channels = nodes.add("CompositorNodeSeparateColor", {0: clean}).outputs
     powers = {
         index: nodes.add(
-            compat.MATH_NODE,
-            {0: channels[index], 1: power},
-            operation="POWER",
-            label="Match the Photo's Shadows",
+            compat.MATH_NODE, {0: channels[index], 1: power}, operation="POWER", label="Match the Photo's Shadows"
         ).outputs[0]
         for index, power in enumerate(exponent)
     }
@@ -81,27 +78,15 @@ def _shadow(nodes: Nodes, caught: Any, exponent: list[float]) -> Any:
 
 def _new_group() -> Any:
     group = bpy.data.node_groups.new(parts.named("Composite"), "CompositorNodeTree")
-    for side, names in (
-        ("INPUT", ("Object", "Shadow Catcher")),
-        ("OUTPUT", ("Image", "Object", "Shadow", "Photo")),
-    ):
+    for side, names in (("INPUT", ("Object", "Shadow Catcher")), ("OUTPUT", ("Image", "Object", "Shadow", "Photo"))):
         for name in names:
-            group.interface.new_socket(name, in_out=side, socket_type="NodeSocketColor").default_value = (
-                1,
-                1,
-                1,
-                1,
-            )
+            group.interface.new_socket(name, in_out=side, socket_type="NodeSocketColor").default_value = (1, 1, 1, 1)
     return group
 
 
 def _group_nodes(scene: Any) -> list[Any]:
     tree, group = compat.compositor_tree(scene), scene.soldnet.composite
-    return (
-        [node for node in tree.nodes if node.type == "GROUP" and node.node_tree == group]
-        if tree and group
-        else []
-    )
+    return [node for node in tree.nodes if node.type == "GROUP" and node.node_tree == group] if tree and group else []
 
 
 def _insert(scene: Any, group: Any) -> None:
@@ -114,16 +99,12 @@ def _insert(scene: Any, group: Any) -> None:
         source = tree.nodes.new("CompositorNodeRLayers")
         source.location.x, source.scene = result.node.location.x - 600, scene
     overrides.change(
-        scene,
-        f"view_layers.{max(scene.view_layers.find(source.layer), 0)}.cycles.use_pass_shadow_catcher",
-        True,
+        scene, f"view_layers.{max(scene.view_layers.find(source.layer), 0)}.cycles.use_pass_shadow_catcher", True
     )
     node = tree.nodes.new("CompositorNodeGroup")
     node.node_tree, node.width, node.location = group, 200, source.location
     source.location.x -= 320
-    for socket in [link.to_socket for link in source.outputs[0].links] + (
-        [] if result.is_linked else [result]
-    ):
+    for socket in [link.to_socket for link in source.outputs[0].links] + ([] if result.is_linked else [result]):
         tree.links.new(node.outputs[0], socket)
     tree.links.new(source.outputs[0], node.inputs[0])
     tree.links.new(source.outputs["Shadow Catcher"], node.inputs[1])
@@ -136,13 +117,9 @@ def build(scene: Any, plate: Plate) -> None:
     rendered, caught = nodes.add("NodeGroupInput").outputs[:2]
     photo, shadow = _photo(nodes, plate), _shadow(nodes, caught, own.known["bounce"]["exponent"])
     # Black where the plate does not reach, and of the render's size.
-    empty = nodes.add(
-        "CompositorNodeAlphaOver", compat.alpha_over_inputs(_mix(nodes, "MULTIPLY", shadow, 0.0), photo)
-    )
+    empty = nodes.add("CompositorNodeAlphaOver", compat.alpha_over_inputs(_mix(nodes, "MULTIPLY", shadow, 0.0), photo))
     shaded = _mix(nodes, "MULTIPLY", empty.outputs[0], shadow, label="Cast the Shadow")
-    over = nodes.add(
-        "CompositorNodeAlphaOver", compat.alpha_over_inputs(shaded, rendered), label="Add the Objects"
-    )
+    over = nodes.add("CompositorNodeAlphaOver", compat.alpha_over_inputs(shaded, rendered), label="Add the Objects")
     nodes.add("NodeGroupOutput", dict(enumerate((over.outputs[0], rendered, shadow, photo))))
     nodes.arrange()
     if not _group_nodes(scene):

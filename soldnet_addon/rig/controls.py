@@ -43,9 +43,7 @@ def add(scene: Any) -> None:
         look = scene.id_properties_ui(key(name))
         if name in edits.NUMBERS:
             (low, high, meaning), (left, right) = edits.NUMBERS[name], _SLIDERS[name]
-            look.update(
-                min=low, max=high, soft_min=left, soft_max=right, step=5, description=meaning, default=default
-            )
+            look.update(min=low, max=high, soft_min=left, soft_max=right, step=5, description=meaning, default=default)
         elif name in edits.TINTS:
             look.update(subtype="COLOR", min=0, max=1, description=edits.TINTS[name], default=default)
         else:
@@ -124,26 +122,22 @@ def strength(kind: str) -> str:
 def tint(scene: Any, kind: str, channel: int) -> str:
     """`edits.tinted`, as an expression."""
     shares = colour.LUMINANCE * _light(scene, kind)
-    return f"{kind}_tint{channel}/max({'+'.join(f'{share:.6f}*{kind}_tint{index}' for index, share in enumerate(shares))},1e-6)"
+    luminance = "+".join(f"{share:.6f}*{kind}_tint{index}" for index, share in enumerate(shares))
+    return f"{kind}_tint{channel}/max({luminance},1e-6)"
 
 
 def visibility(estimated: str) -> str:
     return f"(sun_visibility if fix_visibility else {estimated})"
 
 
-def drive(
-    scene: Any, owner: Any, prop: str, expression: str, index: int = -1, **others: tuple[Any, str]
-) -> Any:
+def drive(scene: Any, owner: Any, prop: str, expression: str, index: int = -1, **others: tuple[Any, str]) -> Any:
     """Drive a property. The expression names controls, and `others`, which are (data-block, path)."""
     owner.driver_remove(prop, index)
     curve = owner.driver_add(prop, index)
     curve.keyframe_points.clear()
     for modifier in list(curve.modifiers):
         curve.modifiers.remove(modifier)
-    found = {
-        name + part: (scene, path(name) + (part and f"[{part}]"))
-        for name, part in _VARIABLE.findall(expression)
-    }
+    found = {name + part: (scene, path(name) + (part and f"[{part}]")) for name, part in _VARIABLE.findall(expression)}
     for name, (block, data_path) in (found | others).items():
         variable = curve.driver.variables.new()
         variable.name, target = name, variable.targets[0]

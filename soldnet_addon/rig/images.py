@@ -12,9 +12,7 @@ def store(holder: Any, field: str, name: str, data: bytes | None) -> None:
     """Put a Radiance file in an image field; None empties the field."""
     if data is None:
         return parts.discard(holder.id_data, holder, field)
-    image = parts.block(
-        holder, field, lambda: bpy.data.images.new(parts.named(name), 1, 1, float_buffer=True)
-    )
+    image = parts.block(holder, field, lambda: bpy.data.images.new(parts.named(name), 1, 1, float_buffer=True))
     if image.packed_file and image.packed_file.data == data:
         return
     image.pack(data=data, data_len=len(data))

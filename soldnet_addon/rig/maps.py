@@ -31,18 +31,14 @@ def _baked_layers(scene: Any, nodes: Nodes, light: Any, direction: Any) -> list[
             "CombineXYZ",
             u,
             nodes.math(
-                "DIVIDE",
-                nodes.math("ADD", v, controls.value_node(scene, nodes, label, f"{rounding}({place})")),
-                count,
+                "DIVIDE", nodes.math("ADD", v, controls.value_node(scene, nodes, label, f"{rounding}({place})")), count
             ),
         )
         for label, rounding in (("Earlier Map", "floor"), ("Later Map", "ceil"))
     ]
     blend = controls.value_node(scene, nodes, "Between Maps", f"fmod({place},1)")
     return [
-        nodes.shader(
-            "MixRGB", blend, *[nodes.shader("TexImage", one, image=image, label=label) for one in places]
-        )
+        nodes.shader("MixRGB", blend, *[nodes.shader("TexImage", one, image=image, label=label) for one in places])
         for image, label in ((light.sky_lit, "Lit by the Sky"), (light.sun_lit, "Lit by the Sun"))
     ]
 

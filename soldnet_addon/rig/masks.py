@@ -24,9 +24,7 @@ def ground_sunlight(scene: Any, nodes: Nodes, position: Any) -> tuple[Any, Any]:
     own = scene.soldnet
     sunlit, covered, _ = nodes.split(read_ground(own, nodes, position, own.ground_sunlit, "Sun or Shade"))
     unknown = nodes.math("SUBTRACT", 1, covered, use_clamp=True)
-    return nodes.math(
-        "MULTIPLY_ADD", unknown, own.lights[0].known["visibility"][0], sunlit, use_clamp=True
-    ), unknown
+    return nodes.math("MULTIPLY_ADD", unknown, own.lights[0].known["visibility"][0], sunlit, use_clamp=True), unknown
 
 
 def finish(scene: Any, thing: Any, nodes: Nodes, blocked: Any, in_eevee: Any) -> None:
@@ -37,12 +35,8 @@ def finish(scene: Any, thing: Any, nodes: Nodes, blocked: Any, in_eevee: Any) ->
         column = {f"m{row}": (own.sun, f"matrix_world[2][{row}]") for row in range(3)}
         controls.drive(scene, socket, "default_value", f"-m{axis}/sqrt(m0*m0+m1*m1+m2*m2)", **column)
     margin = 5 * MARGIN if sun.is_in_map(own) else MARGIN
-    edge = controls.value_node(
-        scene, nodes, "The Sun's Edge", f"cos(size/2+{margin})", size=(own.sun.data, "angle")
-    )
-    is_sun = nodes.math(
-        "GREATER_THAN", nodes.vector("DOT_PRODUCT", nodes.geometry("Incoming"), towards), edge
-    )
+    edge = controls.value_node(scene, nodes, "The Sun's Edge", f"cos(size/2+{margin})", size=(own.sun.data, "angle"))
+    is_sun = nodes.math("GREATER_THAN", nodes.vector("DOT_PRODUCT", nodes.geometry("Incoming"), towards), edge)
     active = controls.value_node(scene, nodes, "Unless Fixed", "0 if fix_visibility else 1")
     clear = nodes.shader("BsdfTransparent")
     for target, share in (("CYCLES", nodes.math("MULTIPLY", blocked, is_sun)), ("EEVEE", in_eevee)):

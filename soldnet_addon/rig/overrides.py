@@ -8,9 +8,7 @@ from typing import Any
 
 def _locate(owner: Any, path: str) -> tuple[Any, str]:
     *parents, name = path.split(".")
-    return reduce(
-        lambda held, step: held[int(step)] if step.isdigit() else getattr(held, step), parents, owner
-    ), name
+    return reduce(lambda held, step: held[int(step)] if step.isdigit() else getattr(held, step), parents, owner), name
 
 
 def _record(scene: Any, thing: Any, path: str) -> bool:

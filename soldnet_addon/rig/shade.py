@@ -35,16 +35,10 @@ def _box(scene: Any, light: Any) -> Any:
 def _blocked(scene: Any, nodes: Nodes, light: Any, dimmed: Any) -> Any:
     """It acts on rays as they leave it, and only on those that began inside it or on the ground."""
     own, back = scene.soldnet, nodes.geometry("Incoming")
-    travelled = nodes.vector(
-        "MULTIPLY", back, nodes.add("ShaderNodeLightPath", hide=True).outputs["Ray Length"]
-    )
+    travelled = nodes.vector("MULTIPLY", back, nodes.add("ShaderNodeLightPath", hide=True).outputs["Ray Length"])
     origin = nodes.vector("ADD", nodes.geometry("Position"), travelled, label="Ray's Origin")
-    inner = nodes.shader(
-        "VectorTransform", origin, vector_type="POINT", convert_from="WORLD", convert_to="OBJECT"
-    )
-    excess = nodes.vector(
-        "MAXIMUM", nodes.vector("SUBTRACT", nodes.vector("ABSOLUTE", inner), (1, 1, 1)), (0, 0, 0)
-    )
+    inner = nodes.shader("VectorTransform", origin, vector_type="POINT", convert_from="WORLD", convert_to="OBJECT")
+    excess = nodes.vector("MAXIMUM", nodes.vector("SUBTRACT", nodes.vector("ABSOLUTE", inner), (1, 1, 1)), (0, 0, 0))
     applies = nodes.math("LESS_THAN", nodes.vector("LENGTH", excess), 1e-4, label="Began Inside")
     if own.catcher:
         height = nodes.math("SUBTRACT", nodes.split(origin)[2], own.catcher.location.z)
@@ -63,9 +57,7 @@ def build(scene: Any) -> None:
     own = scene.soldnet
     for light in own.lights:
         visibility = light.known["visibility"]
-        if not (
-            sun.is_masked(own) and light.object and (min(visibility) < 0.97 or light.known["across_edge"])
-        ):
+        if not (sun.is_masked(own) and light.object and (min(visibility) < 0.97 or light.known["across_edge"])):
             parts.discard(scene, light, "shade")
             continue
         box = _box(scene, light)
@@ -76,6 +68,4 @@ def build(scene: Any) -> None:
         masks.finish(scene, box, nodes, _blocked(scene, nodes, light, dimmed), dimmed)
     if boxes := sum(bool(light.shade) for light in own.lights):
         needed = 2 * boxes + 8
-        overrides.change(
-            scene, "cycles.transparent_max_bounces", max(scene.cycles.transparent_max_bounces, needed)
-        )
+        overrides.change(scene, "cycles.transparent_max_bounces", max(scene.cycles.transparent_max_bounces, needed))

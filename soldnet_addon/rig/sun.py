@@ -93,10 +93,7 @@ def draw_disc(scene: Any, depsgraph: Any = None) -> None:
         radiance = np.zeros((DISC_HEIGHT, 2 * DISC_HEIGHT, 3), np.float32)
         towards = panorama.to_direction(azimuth - own.known["yaw"], elevation)
         panorama.add_disc(
-            radiance,
-            towards,
-            min(math.degrees(thing.data.angle), 170),
-            np.array(own.known["sun"]["irradiance"]),
+            radiance, towards, min(math.degrees(thing.data.angle), 170), np.array(own.known["sun"]["irradiance"])
         )
         data = encode_radiance(radiance)
     images.store(own, "sun_disc", "Sun Disc", data)
@@ -110,7 +107,5 @@ def build(scene: Any) -> None:
     energy = 0 if is_in_map(own) else level
     controls.drive(scene, thing.data, "energy", f"{energy:.7g}*{controls.strength('sun')}*{dimming(own)}")
     for channel, share in enumerate(irradiance / level if level else np.ones(3)):
-        controls.drive(
-            scene, thing.data, "color", f"{share:.6f}*{controls.tint(scene, 'sun', channel)}", channel
-        )
+        controls.drive(scene, thing.data, "color", f"{share:.6f}*{controls.tint(scene, 'sun', channel)}", channel)
     draw_disc(scene)

@@ -164,9 +164,7 @@ class SOLDNET_OT_estimate_lighting(Waiting):
     composite: BoolProperty(description="Set up the composite too", options=HIDDEN)
 
     def job(self, context: Any) -> jobs.Job:
-        return lighting.estimate(
-            context.scene, context.scene.camera, required_selection(context), self.composite
-        )
+        return lighting.estimate(context.scene, context.scene.camera, required_selection(context), self.composite)
 
 
 class SOLDNET_OT_setup_composite(Waiting):
@@ -250,9 +248,7 @@ class SOLDNET_OT_forget_object(Simple):
 
     def act(self, context: Any) -> None:
         dropped = state.of(context.scene).lights[self.index].object
-        editing.forget(
-            context.scene, [thing for thing in lighting.lit_objects(context.scene) if thing != dropped]
-        )
+        editing.forget(context.scene, [thing for thing in lighting.lit_objects(context.scene) if thing != dropped])
 
 
 class SOLDNET_OT_restore(Simple):

@@ -64,9 +64,7 @@ class SOLDNET_PT_main(Sidebar, bpy.types.Panel):
             column.operator("soldnet.place_object", icon="RESTRICT_SELECT_OFF")
         row = column.row()
         row.scale_y = 1.5
-        row.operator("soldnet.estimate_lighting", icon="LIGHT_SUN").composite = (
-            own.auto_composite and not own.lights
-        )
+        row.operator("soldnet.estimate_lighting", icon="LIGHT_SUN").composite = own.auto_composite and not own.lights
         for text in filter(None, (session.problem, own.known.get("doubt"))):
             draw_text(layout, context, text, "ERROR")
         if (disagreement := own.known.get("disagreement", 0)) > MAX_DISAGREEMENT and not own.baked:
@@ -90,18 +88,14 @@ class SOLDNET_PT_light(LitSection, bpy.types.Panel):
             column.label(text="Sun from your edit", icon="GREASEPENCIL")
         elif any(known["sun"]["irradiance"]):
             draw_text(
-                column,
-                context,
-                f"Sun from {known['sun_source']}, within {known['sun_cone']:.0f}° four times in five",
+                column, context, f"Sun from {known['sun_source']}, within {known['sun_cone']:.0f}° four times in five"
             )
         else:
             draw_text(column, context, f"{1 - known['sunny']:.0%} sure that the sun is not out")
         for index, one in enumerate(own.lights if len(own.lights) > 1 else ()):
             row = column.row()
             row.label(
-                text=one.object.name if one.object else "(deleted)",
-                icon=_spot(scene, one)["icon"],
-                translate=False,
+                text=one.object.name if one.object else "(deleted)", icon=_spot(scene, one)["icon"], translate=False
             )
             row.operator("soldnet.forget_object", text="", icon="X", emboss=False).index = index
 
@@ -140,11 +134,7 @@ class SOLDNET_PT_edit(LitSection, bpy.types.Panel):
             column.label(text=own.bl_rna.properties[name].name)
             column.template_ID(own, name, open="image.open")
         if own.baked:
-            draw_text(
-                layout,
-                context,
-                "After moving the sun or changing the weather, bake again to relight the maps.",
-            )
+            draw_text(layout, context, "After moving the sun or changing the weather, bake again to relight the maps.")
         row = layout.row(align=True)
         row.operator("soldnet.reset_edits", icon="LOOP_BACK")
         row.operator("soldnet.export_map", icon="EXPORT")
@@ -177,9 +167,7 @@ class SOLDNET_PT_motion(Section, bpy.types.Panel):
         )
         if own.baked:
             layout.label(text="Baked for frames {} to {}".format(*own.known["frames"]), translate=False)
-        if (thing := context.object) and (
-            thing in lighting.lit_objects(scene) or placement.can_be_lit(thing)
-        ):
+        if (thing := context.object) and (thing in lighting.lit_objects(scene) or placement.can_be_lit(thing)):
             layout.prop(thing, "soldnet_anchor")
 
 

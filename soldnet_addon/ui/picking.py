@@ -45,16 +45,11 @@ class Picking(Waiting):
 
     def _clicked(self, context: Any, event: Any) -> list[float]:
         region = next(one for one in context.area.regions if one.type == "WINDOW")
-        mouse, viewport = (
-            (event.mouse_x - region.x, event.mouse_y - region.y),
-            context.area.spaces.active.region_3d,
-        )
+        mouse, viewport = ((event.mouse_x - region.x, event.mouse_y - region.y), context.area.spaces.active.region_3d)
         view = Plate.of(context.scene, context.scene.camera).view(placement.evaluated(context.scene))[0]
         ray = np.array(view3d_utils.region_2d_to_vector_3d(region, viewport, mouse))
         point = [float(part) for part in view.camera.project(ray, view.yaw)]
-        return (
-            point if viewport.view_perspective == "CAMERA" and all(0 <= part <= 1 for part in point) else []
-        )
+        return point if viewport.view_perspective == "CAMERA" and all(0 <= part <= 1 for part in point) else []
 
     def modal(self, context: Any, event: Any) -> set[str]:
         if hasattr(self, "_run"):

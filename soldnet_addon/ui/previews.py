@@ -21,9 +21,7 @@ def _draw(scene: Any, light: Any) -> np.ndarray:
     rows, columns = ((np.arange(max(1, int(side * scale))) / scale).astype(int) for side in photo.shape[:2])
     small = photo[rows][:, columns]
     u, v = light.known["uv"]
-    distance = np.hypot(
-        np.arange(len(rows))[:, None] - v * len(rows), np.arange(len(columns)) - u * len(columns)
-    )
+    distance = np.hypot(np.arange(len(rows))[:, None] - v * len(rows), np.arange(len(columns)) - u * len(columns))
     small[distance < 7], small[distance < 5] = 1, MARKS[local.sun_visibility > 0.5]
     left = (SIDE - len(columns)) // 2
     for area, picture in (

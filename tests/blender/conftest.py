@@ -93,12 +93,7 @@ class Studio:
         camera.matrix_world = Matrix.LocRotScale(
             ball.matrix_world.translation + Vector(towards).normalized() * width * 0.6, turn, None
         )
-        scene.camera, render.resolution_x, render.resolution_y, render.use_compositing = (
-            camera,
-            size,
-            size,
-            False,
-        )
+        scene.camera, render.resolution_x, render.resolution_y, render.use_compositing = (camera, size, size, False)
         pixels = self.render(samples)
         scene.camera, render.resolution_x, render.resolution_y, render.use_compositing = kept
         bpy.data.objects.remove(camera)
@@ -110,25 +105,12 @@ class Studio:
     def error(self, ball, light, yaw=0, **options):
         """The light error of a white ball's render, against a light whose heading is `yaw`."""
         normals, radiance = self.shading(ball, **options)
-        expected = (
-            light.irradiance(normals @ np.array(Matrix.Rotation(np.radians(-yaw), 3, "Z"), np.float32))
-            / np.pi
-        )
+        expected = light.irradiance(normals @ np.array(Matrix.Rotation(np.radians(-yaw), 3, "Z"), np.float32)) / np.pi
         return np.abs(radiance - expected).sum() / expected.sum()
 
     def census(self):
         """What a failed operator must leave alone."""
-        kinds = (
-            "objects",
-            "images",
-            "worlds",
-            "lights",
-            "meshes",
-            "materials",
-            "collections",
-            "node_groups",
-            "scenes",
-        )
+        kinds = ("objects", "images", "worlds", "lights", "meshes", "materials", "collections", "node_groups", "scenes")
         names = {kind: sorted(getattr(bpy.data, kind).keys()) for kind in kinds}
         names["images"] = [name for name in names["images"] if name not in ("Render Result", "Viewer Node")]
         return names, self.scene.world, [thing.hide_render for thing in self.scene.objects]

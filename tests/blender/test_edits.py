@@ -23,9 +23,7 @@ def test_every_edit_renders_as_the_light_says(studio):
     assert studio.error(ball, after) < 0.06
     assert all(curve.driver.is_simple_expression for curve in studio.state.sun.data.animation_data.drivers)
     bpy.ops.soldnet.reset_edits()
-    np.testing.assert_allclose(
-        api.light_of(studio.scene, ball).panorama(), before.panorama(), rtol=0.01, atol=1e-4
-    )
+    np.testing.assert_allclose(api.light_of(studio.scene, ball).panorama(), before.panorama(), rtol=0.01, atol=1e-4)
 
 
 @pytest.mark.parametrize("in_map", [False, True])

@@ -239,9 +239,7 @@ def test_lighting_a_copy_of_the_scene_leaves_the_original(studio, kind):
     api.edit(copy, sun_azimuth=before.sun.azimuth + 90, sun_gain=3)
     after = api.light_of(original, ball)
     assert copy.world != original.world and original.soldnet.sun.name not in copy.objects
-    assert np.array_equal(after.sun_lit, before.sun_lit) and math.isclose(
-        after.sun.azimuth, before.sun.azimuth
-    )
+    assert np.array_equal(after.sun_lit, before.sun_lit) and math.isclose(after.sun.azimuth, before.sun.azimuth)
 
 
 def test_it_works_after_disabling_and_enabling(studio, without_addon):

@@ -52,9 +52,7 @@ def test_an_object_across_a_shadows_edge_is_partly_shaded(studio):
     studio.stand(slab, shadow_edge(studio))
     api.setup_composite(studio.scene, studio.scene.camera, [slab])
     picture, column = studio.render(8)[..., :3].mean(2), round(480 * shadow_edge(studio)[0])
-    assert (
-        picture[254, column + 30 : column + 45].mean() > 2.5 * picture[254, column - 45 : column - 30].mean()
-    )
+    assert picture[254, column + 30 : column + 45].mean() > 2.5 * picture[254, column - 45 : column - 30].mean()
 
 
 def test_a_shadow_does_not_darken_a_real_one_again(studio):

@@ -66,9 +66,7 @@ def test_the_plate_is_upright_and_holds_no_location(studio, orientation):
     assert same_light(api.light_of(studio.scene, ball), reference)
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"), [(b"", "empty"), (b"text", "not a JPEG"), (None, "no photo at")]
-)
+@pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"text", "not a JPEG"), (None, "no photo at")])
 def test_a_bad_photo_is_refused(studio, content, cause):
     before = studio.census()
     if content is not None:
@@ -90,9 +88,7 @@ def test_a_matched_camera_is_kept_until_the_user_asks(studio):
     bpy.ops.soldnet.match_camera()
     studio.stand(ball, studio.sun)
     studio.light(ball)
-    assert studio.state.known["disagreement"] < 10 and view_of(studio.scene)[0].yaw == pytest.approx(
-        yaw, abs=0.1
-    )
+    assert studio.state.known["disagreement"] < 10 and view_of(studio.scene)[0].yaw == pytest.approx(yaw, abs=0.1)
 
 
 @pytest.mark.parametrize("how", ["flipped", "turned", "painted", "relative"])

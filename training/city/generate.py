@@ -42,11 +42,7 @@ def real_skies(data: Path, split: str) -> list[Sky]:
         if skies.openness(skies.sky_mask(sky.upper)) > OPEN_ENOUGH:
             level = colour.luminance(panorama.energy(sky.upper)) / (2 * np.pi)
             found.append(
-                replace(
-                    sky,
-                    radiance=sky.upper / level,
-                    sun=replace(sky.sun, irradiance=sky.sun.irradiance / level),
-                )
+                replace(sky, radiance=sky.upper / level, sun=replace(sky.sun, irradiance=sky.sun.irradiance / level))
             )
     return found
 
@@ -73,9 +69,7 @@ def _choose_view(rng: np.random.Generator, studio: Studio, layout: Layout) -> Vi
     while True:
         size = views.random_size(rng)
         camera = views.random_camera(rng, size[0] / size[1])
-        height = rng.choice(
-            [rng.uniform(1.2, 2), rng.uniform(0.4, 1.2), rng.uniform(2, 7)], p=[0.72, 0.13, 0.15]
-        )
+        height = rng.choice([rng.uniform(1.2, 2), rng.uniform(0.4, 1.2), rng.uniform(2, 7)], p=[0.72, 0.13, 0.15])
         left, right = np.minimum(layout.frontage - 0.7, 25 if rng.random() < 0.6 else layout.kerb + 3)
         position = np.array([rng.uniform(-left, right), rng.uniform(-30, 30), height])
         heading = _random_turn(rng)
@@ -85,16 +79,11 @@ def _choose_view(rng: np.random.Generator, studio: Studio, layout: Layout) -> Vi
         if below is None or below[0][2] > 0.3 or below[1][2] < 0.5:
             continue
         hits = [studio.cast(position, ray) for ray in camera.ray_grid(3, 3, heading).reshape(-1, 3)]
-        if (
-            sum(hit is not None and hit[0][2] > 0.3 and np.linalg.norm(hit[0] - position) < 3 for hit in hits)
-            < 3
-        ):
+        if sum(hit is not None and hit[0][2] > 0.3 and np.linalg.norm(hit[0] - position) < 3 for hit in hits) < 3:
             return View(position, heading, camera, size)
 
 
-def _choose_spots(
-    rng: np.random.Generator, studio: Studio, view: View
-) -> list[tuple[float, float, np.ndarray]]:
+def _choose_spots(rng: np.random.Generator, studio: Studio, view: View) -> list[tuple[float, float, np.ndarray]]:
     """(u, v, probe position) of PROBES places where an object could stand; none if the view shows too few."""
     spots = []
     for u, v in rng.uniform((0.04, 0.1), (0.96, 0.98), (60, 2)):
@@ -143,13 +132,9 @@ def _frame(studio: Studio, view: View, sky: Sky, spots: list[tuple[float, float,
     return record
 
 
-def generate(
-    data: Path, dataset: Path, split: str, cities: range, views_per_city: int, seed: int = 0
-) -> None:
+def generate(data: Path, dataset: Path, split: str, cities: range, views_per_city: int, seed: int = 0) -> None:
     """Render those of the numbered cities that the dataset lacks. This empties the running Blender session."""
-    missing = {
-        number: path for number in cities if not (path := dataset / split / f"city-{number:05}.npz").exists()
-    }
+    missing = {number: path for number in cities if not (path := dataset / split / f"city-{number:05}.npz").exists()}
     if not missing:
         return
     library, real = Materials(data / "materials"), real_skies(data, split)

@@ -77,9 +77,7 @@ class Layout:
         """Places off the road, most of them in front of the buildings."""
         rng, count = self.rng, int(count)
         side = rng.integers(2, size=count)
-        limit = np.where(
-            rng.random(count) < 0.75 * self.district.built, self.frontage[side], max(reach, self.kerb + 1)
-        )
+        limit = np.where(rng.random(count) < 0.75 * self.district.built, self.frontage[side], max(reach, self.kerb + 1))
         x = rng.uniform(self.kerb + 0.4, limit) * (2 * side - 1)
         return np.stack([x, rng.uniform(-reach, reach, count)], -1)
 
@@ -88,27 +86,20 @@ class Layout:
         ground = self.library.textured(rng, "snow" if self.snow else rng.choice(self.district.grounds))
         self.mesh.boxes((0, 0, -1), (8000, 8000, 1), ground)
         if rng.random() < 0.8 - 0.5 * self.district.urban:
-            radius, angle = np.meshgrid(
-                np.geomspace(110, 1500, 48), np.linspace(2 * np.pi, 0, 257), indexing="ij"
-            )
+            radius, angle = np.meshgrid(np.geomspace(110, 1500, 48), np.linspace(2 * np.pi, 0, 257), indexing="ij")
             relief = fractal(rng, 256, 1.9)[:48, np.arange(257) % 256] + rng.uniform(0, 1.5)
             height = relief * (radius - 110) * rng.uniform(0.005, 0.06) - 0.1
             hills = np.stack([radius * np.cos(angle), radius * np.sin(angle), height], -1)
             self.mesh.quads(
-                grid_quads(hills),
-                ground if self.snow else self.library.textured(rng, rng.choice(["grass", "soil"])),
+                grid_quads(hills), ground if self.snow else self.library.textured(rng, rng.choice(["grass", "soil"]))
             )
         uses = ["paving", "road", "grass"] if self.district.urban > 0.2 else ["soil", "grass"]
         patches = [self.library.textured(rng, rng.choice(uses), self.wet) for _ in range(2)]
         for layer, spot in enumerate(self._spots(rng.integers(0, 12), 40)):
             self.mesh.move_to((*spot, 0), 0 if self.district.urban > 0.2 else rng.uniform(0, 3))
-            self.mesh.boxes(
-                (0, 0, 0), (*rng.uniform(1.5, 18, 2), 0.002 + 0.0005 * layer), rng.choice(patches)
-            )
+            self.mesh.boxes((0, 0, 0), (*rng.uniform(1.5, 18, 2), 0.002 + 0.0005 * layer), rng.choice(patches))
         if rng.random() < 0.12:
-            water = materials.plain(
-                np.array([0.02, 0.04, 0.04]) * rng.uniform(0.5, 2), rng.uniform(0.08, 0.3)
-            )
+            water = materials.plain(np.array([0.02, 0.04, 0.04]) * rng.uniform(0.5, 2), rng.uniform(0.08, 0.3))
             self.mesh.move_to((self.kerb + 300 + rng.uniform(6, 25), 0, 0))
             self.mesh.boxes((0, 0, 0), (600, 1200, 0.012), water)
         self.mesh.move_to((0, 0, 0))
@@ -129,9 +120,7 @@ class Layout:
                 mesh.boxes([(0.4 - kerb, 0, 0), (kerb - 0.4, 0, 0)], (0.12, 400, 0.016), line)
             crossing = rng.uniform(-50, 50)
             mesh.boxes(
-                [(x, crossing, 0) for x in np.arange(0.8 - kerb, kerb - 0.5)],
-                (0.5, 3, 0.017),
-                self.palette.white,
+                [(x, crossing, 0) for x in np.arange(0.8 - kerb, kerb - 0.5)], (0.5, 3, 0.017), self.palette.white
             )
         if self.district.urban >= 0.5 and rng.random() < 0.85:
             width, pavement = rng.uniform(1.2, 4), self.library.textured(rng, "paving", self.wet)
@@ -154,9 +143,7 @@ class Layout:
                     self.mesh.move_to((x * cos - y * sin, x * sin + y * cos, 0), angle)
                     floors = int(rng.integers(district.floors[0], tallest + 1))
                     structures.building(rng, self.mesh, self.palette, width, depth, floors)
-                along += width + (
-                    rng.uniform(3, 9) if district.built < 0.8 else rng.choice([0.01, 0.01, 0.01, 6])
-                )
+                along += width + (rng.uniform(3, 9) if district.built < 0.8 else rng.choice([0.01, 0.01, 0.01, 6]))
 
     def _street_things(self) -> None:
         rng, busy = self.rng, self.district.urban * self.rng.uniform(0.3, 1.5)

@@ -55,9 +55,7 @@ class Materials:
     """Each subfolder holds color.jpg, and may hold normal.jpg and roughness.jpg."""
 
     def __init__(self, folder: Path) -> None:
-        sets = sorted(
-            path.parent for path in folder.glob("*/color.jpg") if not path.with_stem("opacity").exists()
-        )
+        sets = sorted(path.parent for path in folder.glob("*/color.jpg") if not path.with_stem("opacity").exists())
         if not sets:
             raise SoldNetError(f"{folder} holds no materials: each needs a subfolder with a color.jpg")
         self._sets = {
@@ -65,15 +63,11 @@ class Materials:
             for use, (names, _, _) in USES.items()
         }
         self._albedo = {
-            path: float(
-                colour.luminance(colour.bytes_to_linear(iio.imread(path / "color.jpg", mode="RGB"))).mean()
-            )
+            path: float(colour.luminance(colour.bytes_to_linear(iio.imread(path / "color.jpg", mode="RGB"))).mean())
             for path in sets
         }
         self._flipped = {
-            path
-            for path in sets
-            if (path / "normal.jpg").exists() and _green_points_down(path / "normal.jpg")
+            path for path in sets if (path / "normal.jpg").exists() and _green_points_down(path / "normal.jpg")
         }
 
     def textured(self, rng: np.random.Generator, use: str, wet: bool = False) -> Any:
@@ -81,9 +75,7 @@ class Materials:
         folder = self._sets[use][rng.integers(len(self._sets[use]))]
         material, tree, surface = _new(use)
         metres = _node(tree, "TexCoord", {}).outputs["UV"]
-        uv = _node(
-            tree, "VectorMath", {0: metres, "Scale": 1 / rng.uniform(*tile)}, operation="SCALE"
-        ).outputs[0]
+        uv = _node(tree, "VectorMath", {0: metres, "Scale": 1 / rng.uniform(*tile)}, operation="SCALE").outputs[0]
 
         def texture(name: str) -> Any:
             image: Any = bpy.data.images.load(str(folder / f"{name}.jpg"), check_existing=True)
@@ -106,9 +98,7 @@ class Materials:
         base = _node(tree, "VectorMath", {0: tinted, 1: (0.9, 0.9, 0.9)}, operation="MINIMUM")
         tree.links.new(base.outputs[0], surface.inputs["Base Color"])
 
-        surface.inputs["Specular IOR Level"].default_value = (
-            0.05 if use in ("grass", "soil") else rng.uniform(0.1, 0.4)
-        )
+        surface.inputs["Specular IOR Level"].default_value = 0.05 if use in ("grass", "soil") else rng.uniform(0.1, 0.4)
         roughness = (0.1, 0.35) if wet else (0.15, 0.6) if use == "facade" else (0.6, 1)
         smooth = texture("roughness") if (folder / "roughness.jpg").exists() else stains
         ranged = _node(tree, "MapRange", {0: smooth, 3: roughness[0], 4: roughness[1]})
@@ -118,9 +108,7 @@ class Materials:
             if folder in self._flipped:
                 flip = {0: normal, 1: (1, -1, 1), 2: (0, 1, 0)}
                 normal = _node(tree, "VectorMath", flip, operation="MULTIPLY_ADD").outputs[0]
-            bumps = _node(
-                tree, "NormalMap", {"Color": normal, "Strength": 0.3 if wet else rng.uniform(0.5, 1.3)}
-            )
+            bumps = _node(tree, "NormalMap", {"Color": normal, "Strength": 0.3 if wet else rng.uniform(0.5, 1.3)})
             tree.links.new(bumps.outputs[0], surface.inputs["Normal"])
         return material
 
@@ -135,15 +123,12 @@ def plain(rgb: Any, roughness: float = 0.7, metallic: float = 0) -> Any:
 
 def paint(rng: np.random.Generator, roughness: float = 0.6) -> Any:
     """A colour of the kind found on signs, clothes and doors: mostly muted, now and then vivid."""
-    return plain(
-        colorsys.hsv_to_rgb(rng.random(), rng.random() ** 2, 0.02 + 0.75 * rng.random() ** 1.5), roughness
-    )
+    return plain(colorsys.hsv_to_rgb(rng.random(), rng.random() ** 2, 0.02 + 0.75 * rng.random() ** 1.5), roughness)
 
 
 def plaster(rng: np.random.Generator) -> Any:
     return plain(
-        colorsys.hsv_to_rgb(rng.normal(0.09, 0.04) % 1, 0.65 * rng.random() ** 1.5, rng.uniform(0.45, 0.85)),
-        0.9,
+        colorsys.hsv_to_rgb(rng.normal(0.09, 0.04) % 1, 0.65 * rng.random() ** 1.5, rng.uniform(0.45, 0.85)), 0.9
     )
 
 
@@ -154,9 +139,7 @@ def foliage(rng: np.random.Generator, hues: tuple[float, float]) -> Any:
     green = (*colorsys.hsv_to_rgb(rng.uniform(*hues), rng.uniform(0.55, 0.9), rng.uniform(0.09, 0.24)), 1)
     value = _node(tree, "MapRange", {0: plant, 3: 0.65, 4: 1.35}).outputs[0]
     leaf = _node(tree, "HueSaturation", {"Color": green, "Value": value}).outputs[0]
-    front, back = (
-        _node(tree, kind, {"Color": leaf}).outputs[0] for kind in ("BsdfDiffuse", "BsdfTranslucent")
-    )
+    front, back = (_node(tree, kind, {"Color": leaf}).outputs[0] for kind in ("BsdfDiffuse", "BsdfTranslucent"))
     both = _node(tree, "MixShader", {0: 0.3, 1: front, 2: back})
     tree.links.new(both.outputs[0], tree.nodes["Material Output"].inputs["Surface"])
     return material

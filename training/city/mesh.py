@@ -38,17 +38,13 @@ class Mesh:
         self._quads.append(np.asarray(quads) @ self._turn + self._origin)
         self._slots.append(self._materials.setdefault(material, len(self._materials)))
 
-    def boxes(
-        self, bases: ArrayLike, size: Sequence[float], material: Any, top: Sequence[float] = (1, 1)
-    ) -> None:
+    def boxes(self, bases: ArrayLike, size: Sequence[float], material: Any, top: Sequence[float] = (1, 1)) -> None:
         """Boxes standing on one or many points. `top` scales the upper face: (1, 0) makes a gable."""
         corners = _CORNERS * size
         corners[4:, :2] *= np.maximum(top, 1e-3)
         self.quads((np.reshape(bases, (-1, 1, 1, 3)) + corners[_FACES]).reshape(-1, 4, 3), material)
 
-    def rod(
-        self, start: ArrayLike, end: ArrayLike, radii: Sequence[float], material: Any, sides: int = 7
-    ) -> None:
+    def rod(self, start: ArrayLike, end: ArrayLike, radii: Sequence[float], material: Any, sides: int = 7) -> None:
         """A solid of revolution with evenly spaced radii."""
         axis = np.subtract(end, start)
         across = np.cross(axis, (0.31, 0.95, 0.01))

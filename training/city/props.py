@@ -50,9 +50,7 @@ def load(folder: Path) -> dict[str, list[tuple[Any, float]]]:
         for material in filter(None, mesh.materials):
             _make_plain(material)
         bpy.data.batch_remove(list(bpy.data.objects))
-        kind, height = next(
-            (kind, height) for names, kind, height in KINDS if re.search(names, path.stem, re.I)
-        )
+        kind, height = next((kind, height) for names, kind, height in KINDS if re.search(names, path.stem, re.I))
         props[kind].append((mesh, height))
     return props
 
@@ -79,9 +77,7 @@ def tree(rng: np.random.Generator, bark: Any, foliage: Any, bare: bool) -> Any:
     for _ in range(rng.integers(28, 50)):
         level, angle = rng.random(), rng.uniform(0, 2 * np.pi)
         reach = (
-            spread
-            * (0.7 * (1 - level) if conifer else np.sin(np.pi * (0.15 + 0.8 * level)))
-            * rng.uniform(0.5, 1.1)
+            spread * (0.7 * (1 - level) if conifer else np.sin(np.pi * (0.15 + 0.8 * level))) * rng.uniform(0.5, 1.1)
         )
         tip = np.array([reach * np.cos(angle), reach * np.sin(angle), crown + level * (1 - crown)])
         root = np.array([0, 0, tip[2] + 0.02 if conifer else max(0.7 * crown, tip[2] - reach - 0.1)])
@@ -116,9 +112,7 @@ def tufts(rng: np.random.Generator, foliage: Any) -> Any:
 
 def rock(rng: np.random.Generator, stone: Any) -> Any:
     mesh = Mesh()
-    latitude, longitude = np.meshgrid(
-        np.linspace(-0.5, np.pi / 2, 9), np.linspace(0, 2 * np.pi, 17), indexing="ij"
-    )
+    latitude, longitude = np.meshgrid(np.linspace(-0.5, np.pi / 2, 9), np.linspace(0, 2 * np.pi, 17), indexing="ij")
     points = np.stack(
         [np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)], -1
     )

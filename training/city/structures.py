@@ -26,29 +26,22 @@ class Palette:
     @classmethod
     def random(cls, rng: np.random.Generator, library: Materials) -> "Palette":
         return cls(
-            walls=[library.textured(rng, "wall") for _ in range(4)]
-            + [materials.plaster(rng) for _ in range(3)],
+            walls=[library.textured(rng, "wall") for _ in range(4)] + [materials.plaster(rng) for _ in range(3)],
             roofs=[library.textured(rng, "roof") for _ in range(2)],
             paints=[materials.paint(rng) for _ in range(6)],
             facade=library.textured(rng, "facade"),
             wood=library.textured(rng, "wood"),
-            glass=materials.plain(
-                np.array([0.8, 0.95, 1]) * rng.uniform(0.02, 0.15), 0.08, rng.uniform(0, 0.8)
-            ),
+            glass=materials.plain(np.array([0.8, 0.95, 1]) * rng.uniform(0.02, 0.15), 0.08, rng.uniform(0, 0.8)),
             metal=materials.plain(np.full(3, rng.uniform(0.03, 0.4)), 0.45),
             white=materials.plain(np.full(3, rng.uniform(0.5, 0.8))),
         )
 
 
 def _lattice(xs: Any, y: float, zs: Any) -> np.ndarray:
-    return np.stack(np.broadcast_arrays(np.reshape(xs, (-1, 1)), y, np.reshape(zs, (1, -1))), -1).reshape(
-        -1, 3
-    )
+    return np.stack(np.broadcast_arrays(np.reshape(xs, (-1, 1)), y, np.reshape(zs, (1, -1))), -1).reshape(-1, 3)
 
 
-def building(
-    rng: np.random.Generator, mesh: Mesh, palette: Palette, width: float, depth: float, floors: int
-) -> None:
+def building(rng: np.random.Generator, mesh: Mesh, palette: Palette, width: float, depth: float, floors: int) -> None:
     storey = rng.uniform(2.8, 3.6)
     height, wall = floors * storey + 0.4, rng.choice(palette.walls)
     if floors > 4 and rng.random() < 0.4:
@@ -79,13 +72,9 @@ def building(
             (rng.choice(xs), 0, (1.2, 0.3, 2.2), rng.choice(palette.paints)),
         ]
         if rng.random() < 0.3 and floors > 1:
-            parts.append(
-                (xs[:: rng.integers(1, 3)], sills[1:] - 0.9, (0.7 * bay, rng.uniform(1.2, 2.6), 0.9), trim)
-            )
+            parts.append((xs[:: rng.integers(1, 3)], sills[1:] - 0.9, (0.7 * bay, rng.uniform(1.2, 2.6), 0.9), trim))
         if rng.random() < 0.25:
-            parts.append(
-                (xs[:: rng.integers(1, 4)], 2.6, (bay, rng.uniform(2, 4), 0.12), rng.choice(palette.paints))
-            )
+            parts.append((xs[:: rng.integers(1, 4)], 2.6, (bay, rng.uniform(2, 4), 0.12), rng.choice(palette.paints)))
         if rng.random() < 0.25:
             parts.append((xs - length / count / 2, 0, (0.45, 0.5, height), wall))
         for columns, rows, (across, out, up), material in parts:
@@ -103,9 +92,7 @@ def fence(rng: np.random.Generator, mesh: Mesh, palette: Palette, length: float)
     material = rng.choice([palette.wood, palette.metal, palette.white])
     gap, post = [(0.18, rng.uniform(0.02, 0.12)), (2.2, 0.1), (1.6, 0.14)][style - 1]
     height = 0.85 if style == 3 else height
-    mesh.boxes(
-        _lattice(np.arange(-length / 2, length / 2, gap), 0, 0), (post, min(post, gap / 5), height), material
-    )
+    mesh.boxes(_lattice(np.arange(-length / 2, length / 2, gap), 0, 0), (post, min(post, gap / 5), height), material)
     if style < 3:
         mesh.boxes(_lattice(0, 0, height * np.array([0.35, 0.85])), (length, 0.05, 0.07), material)
 
@@ -121,18 +108,10 @@ def furniture(rng: np.random.Generator, mesh: Mesh, palette: Palette) -> None:
         mesh.rod((0, 0, 0), (0, 0, 2.8), [0.035, 0.035], palette.metal)
         mesh.boxes((0, -0.05, 2.1), (rng.uniform(0.4, 1.6), 0.04, rng.uniform(0.5, 1)), paint)
     elif style == 3:
-        mesh.boxes(
-            (0, 0, 0), list(rng.uniform(0.3, 1.6, 3)), rng.choice([paint, palette.wood, *palette.walls[:2]])
-        )
+        mesh.boxes((0, 0, 0), list(rng.uniform(0.3, 1.6, 3)), rng.choice([paint, palette.wood, *palette.walls[:2]]))
     elif style == 4:
         radius = rng.uniform(0.15, 0.45)
-        mesh.rod(
-            (0, 0, 0),
-            (0, 0, rng.uniform(0.5, 1.2)),
-            [*radius * rng.uniform(0.85, 1.1, 6), 0],
-            paint,
-            sides=12,
-        )
+        mesh.rod((0, 0, 0), (0, 0, rng.uniform(0.5, 1.2)), [*radius * rng.uniform(0.85, 1.1, 6), 0], paint, sides=12)
     elif style == 5:
         mesh.rod((0, 0, 0), (0, 0, 2.3), [0.025, 0.025], palette.metal)
         mesh.rod((0, 0, 2.1), (0, 0, 2.7), [rng.uniform(1, 2), 0], paint)

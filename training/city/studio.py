@@ -74,18 +74,14 @@ class Studio:
         self.lamp.data.energy, self.lamp.data.color = strength, sun.irradiance / strength
         self.lamp.data.angle = np.radians(sun.size)
 
-    def cast(
-        self, origin: np.ndarray, direction: Sequence[float] | np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray] | None:
+    def cast(self, origin: np.ndarray, direction: Sequence[float] | np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """The point and normal that a ray meets."""
         hit, point, normal, *_ = self.scene.ray_cast(bpy.context.evaluated_depsgraph_get(), origin, direction)
         return (np.array(point), np.array(normal)) if hit else None
 
     def sun_visibility(self, position: np.ndarray, sun: Sun) -> float:
         rim = np.radians(sun.size / 3) * panorama.tangents(sun.direction)
-        return float(
-            np.mean([self.cast(position, sun.direction + offset) is None for offset in (*rim, *-rim)])
-        )
+        return float(np.mean([self.cast(position, sun.direction + offset) is None for offset in (*rim, *-rim)]))
 
     def _aim(self, position: np.ndarray, camera: Camera, heading: float, kind: str) -> None:
         pose = np.eye(4)
@@ -93,9 +89,7 @@ class Studio:
         self.camera.matrix_world = Matrix(pose.tolist())
         self.camera.data.type, self.camera.data.angle = kind, np.radians(camera.hfov)
 
-    def _render(
-        self, size: Sequence[int], samples: int, bounces: int, is_photo: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _render(self, size: Sequence[int], samples: int, bounces: int, is_photo: bool) -> tuple[np.ndarray, np.ndarray]:
         """RGBA of all light, and RGB of the sun's part. Only a photo is denoised, and shows the sky."""
         render, cycles = self.scene.render, self.scene.cycles
         render.resolution_x, render.resolution_y = size
@@ -109,9 +103,7 @@ class Studio:
         )
         return np.nan_to_num(both, posinf=0), np.nan_to_num(sun, posinf=0)
 
-    def photo(
-        self, position: np.ndarray, camera: Camera, heading: float, size: tuple[int, int]
-    ) -> np.ndarray:
+    def photo(self, position: np.ndarray, camera: Camera, heading: float, size: tuple[int, int]) -> np.ndarray:
         self._aim(position, camera, heading, "PERSP")
         return self._render(size, PHOTO_SAMPLES, BOUNCES, is_photo=True)[0][..., :3]
 

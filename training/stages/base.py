@@ -38,12 +38,8 @@ class _Batches(IterableDataset[Batch]):
 
     def __iter__(self) -> Iterator[Batch]:
         worker = get_worker_info()
-        for step in itertools.islice(
-            self.steps, worker.id if worker else 0, None, worker.num_workers if worker else 1
-        ):
-            samples, files = zip(
-                *self.source(np.random.default_rng([*self.seed, step]), self.size), strict=True
-            )
+        for step in itertools.islice(self.steps, worker.id if worker else 0, None, worker.num_workers if worker else 1):
+            samples, files = zip(*self.source(np.random.default_rng([*self.seed, step]), self.size), strict=True)
             yield default_collate(list(samples)) | {"files": files}
 
 
@@ -74,44 +70,32 @@ class Stage(lightning.LightningModule):
         batches = _Batches(
             self.sources[0], plan.batch_size, [plan.seed, self.global_rank], self.global_step, plan.steps
         )
-        return DataLoader(
-            batches, batch_size=None, num_workers=plan.workers, pin_memory=self.device.type == "cuda"
-        )
+        return DataLoader(batches, batch_size=None, num_workers=plan.workers, pin_memory=self.device.type == "cuda")
 
     def val_dataloader(self) -> DataLoader[Batch]:
-        batches: Any = list(
-            _Batches(self.sources[1], self.schedule.batch_size, [1 << 30], 0, VALIDATION_BATCHES)
-        )
+        batches: Any = list(_Batches(self.sources[1], self.schedule.batch_size, [1 << 30], 0, VALIDATION_BATCHES))
         return DataLoader(batches, batch_size=None)
 
     def configure_optimizers(self) -> Any:
         plan = self.schedule
-        optimiser = torch.optim.AdamW(
-            self.parameter_groups(), plan.learning_rate, (0.9, 0.98), weight_decay=0.05
-        )
+        optimiser = torch.optim.AdamW(self.parameter_groups(), plan.learning_rate, (0.9, 0.98), weight_decay=0.05)
 
         def rate(step: int) -> float:
-            return (
-                min((step + 1) / (0.03 * plan.steps + 1), 1) * (1 + math.cos(math.pi * step / plan.steps)) / 2
-            )
+            return min((step + 1) / (0.03 * plan.steps + 1), 1) * (1 + math.cos(math.pi * step / plan.steps)) / 2
 
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimiser, rate)
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         state = checkpoint["state_dict"]
-        checkpoint["state_dict"] = {
-            name: value for name, value in state.items() if name.startswith("network.")
-        }
+        checkpoint["state_dict"] = {name: value for name, value in state.items() if name.startswith("network.")}
 
     def training_step(self, batch: Batch) -> Tensor:
         torch.manual_seed(self.schedule.seed + self.global_step * self.trainer.world_size + self.global_rank)
         losses, _ = self.measure(batch)
         total = torch.stack(list(losses.values())).sum()
         if not total.isfinite():
-            raise SoldNetError(
-                f"The loss is not finite at step {self.global_step}. Check {self._suspects(batch)}"
-            )
+            raise SoldNetError(f"The loss is not finite at step {self.global_step}. Check {self._suspects(batch)}")
         if (self.global_step + 1) % 25 == 0:
             self.log_dict({f"train/{name}": value for name, value in losses.items()})
             self.log("loss", total, prog_bar=True)
@@ -121,14 +105,9 @@ class Stage(lightning.LightningModule):
     def _suspects(self, batch: Batch) -> str:
         """The files whose samples give a loss that is not finite on their own."""
         singles = (
-            {name: value[index : index + 1] for name, value in batch.items()}
-            for index in range(len(batch["files"]))
+            {name: value[index : index + 1] for name, value in batch.items()} for index in range(len(batch["files"]))
         )
-        bad = {
-            one["files"][0]
-            for one in singles
-            if not all(loss.isfinite() for loss in self.measure(one)[0].values())
-        }
+        bad = {one["files"][0] for one in singles if not all(loss.isfinite() for loss in self.measure(one)[0].values())}
         return ", ".join(sorted(bad or set(batch["files"])))
 
     def validation_step(self, batch: Batch, index: int) -> None:
@@ -137,8 +116,7 @@ class Stage(lightning.LightningModule):
         self.log_dict(named, batch_size=len(batch["files"]), sync_dist=True)
         if index == 0:
             rows = [
-                torch.nn.functional.interpolate(maps[:8].float(), (96, 192)).expand(-1, 3, -1, -1)
-                for maps in pictures
+                torch.nn.functional.interpolate(maps[:8].float(), (96, 192)).expand(-1, 3, -1, -1) for maps in pictures
             ]
             sheet = torch.cat(list(torch.cat(rows, 2)), 2).clamp(0, 1) ** (1 / 2.2)
             logger: Any = self.logger

@@ -28,14 +28,10 @@ def _sun_losses(reading: Reading, batch: Batch) -> Losses:
     cells = layers.directions(*SUN_GRID, truth.device).flatten(1)
     areas = layers.solid_angles(*SUN_GRID, truth.device).expand(SUN_GRID).flatten()
     cosines = (truth[..., None] * cells).sum(1)
-    position = F.cross_entropy(
-        reading.sun_logits, (cosines / SUN_SPREAD**2 + areas.log()).softmax(1), reduction="none"
-    )
+    position = F.cross_entropy(reading.sun_logits, (cosines / SUN_SPREAD**2 + areas.log()).softmax(1), reduction="none")
     expected = F.normalize((reading.sun_logits.softmax(1)[:, None] * cells).sum(2), dim=1)
     votes = (F.normalize(reading.sun_votes, dim=-1, eps=0.1) - truth[:, None]).norm(dim=-1)
-    weather = F.binary_cross_entropy_with_logits(
-        reading.sunny_logit, 0.02 + 0.96 * batch["sunny"], reduction="none"
-    )
+    weather = F.binary_cross_entropy_with_logits(reading.sunny_logit, 0.02 + 0.96 * batch["sunny"], reduction="none")
     return {
         "sun_position": 0.4 * weighted_mean(position, weights),
         "sun_angle": weighted_mean((expected - truth).norm(dim=1), weights),
@@ -52,9 +48,7 @@ def _level_error(estimate: Tensor, truth: Tensor) -> Tensor:
 
 def _mask_losses(reading: Reading, batch: Batch) -> Losses:
     logits, truth, weights = reading.visibility_logits[:, 0], batch["sunlit"], batch["sunlit_weight"]
-    errors = (logits.sigmoid() - truth).square() + F.binary_cross_entropy_with_logits(
-        logits, truth, reduction="none"
-    )
+    errors = (logits.sigmoid() - truth).square() + F.binary_cross_entropy_with_logits(logits, truth, reduction="none")
     return {"visibility": 1.5 * (errors * weights).sum() / weights.sum().clamp(min=1)}
 
 
@@ -92,9 +86,7 @@ class EstimatorStage(Stage):
     def _global_losses(self, reading: Reading, truth: Illumination, batch: Batch) -> Losses:
         sunny, seen_sky = batch["sunny"], batch["seen_sky"]
         with torch.no_grad():
-            cloudy_code = self.coder.cloudy.encode(
-                batch["unit_sky"], batch["clear"], heading(truth.sun_direction)
-            )
+            cloudy_code = self.coder.cloudy.encode(batch["unit_sky"], batch["clear"], heading(truth.sun_direction))
         codes = (
             weighted_mean((reading.sky_code - truth.sky_code).square(), seen_sky)
             + weighted_mean((reading.sun_code - truth.sun_code).square(), seen_sky * sunny)
@@ -103,8 +95,7 @@ class EstimatorStage(Stage):
         sun_error = _level_error(reading.sun_irradiance, truth.sun_irradiance)
         return {
             "codes": 0.1 * codes,
-            "sky_level": 0.6
-            * weighted_mean(_level_error(reading.sky_radiance, truth.sky_radiance), seen_sky),
+            "sky_level": 0.6 * weighted_mean(_level_error(reading.sky_radiance, truth.sky_radiance), seen_sky),
             "sun_level": weighted_mean(sun_error, batch["has_light"] * sunny),
         }
 
@@ -116,23 +107,17 @@ class EstimatorStage(Stage):
             self.coder.cloudy.decode(reading.cloudy_code, heading(anchor)),
         )
         loss = weighted_mean(losses.log_error(decoded, batch["unit_sky"]) * batch["clear"], batch["seen_sky"])
-        return {"sky": loss}, decoded * (reading.sky_radiance / layers.mean_radiance(decoded))[
-            ..., None, None
-        ]
+        return {"sky": loss}, decoded * (reading.sky_radiance / layers.mean_radiance(decoded))[..., None, None]
 
     def _local_losses(
         self, reading: Reading, truth: Illumination, sky: Tensor, batch: Batch
     ) -> tuple[Losses, list[Tensor]]:
         ambient, silhouette = channels_first(batch["ambient"]), channels_first(batch["silhouette"])
-        code, seen_visibility = (
-            value[:, 0] for value in self.network.read_points(reading, batch["point"][:, None])
-        )
+        code, seen_visibility = (value[:, 0] for value in self.network.read_points(reading, batch["point"][:, None]))
         # Where a panorama's camera stood in shade, the weather is unknown and the network's own view is used.
         known, true_visibility = batch["has_weather"][:, None].bool(), batch["visibility"][:, None]
         visibility = torch.where(known, true_visibility, seen_visibility.detach())
-        gate = torch.where(
-            known, batch["sunny"][:, None], sun_gate(reading.sunny_logit.sigmoid().detach())[:, None]
-        )
+        gate = torch.where(known, batch["sunny"][:, None], sun_gate(reading.sunny_logit.sigmoid().detach())[:, None])
         light = Illumination(
             reading.sky_code.detach(),
             reading.sun_code.detach(),
@@ -149,9 +134,7 @@ class EstimatorStage(Stage):
         true_direct = losses.sunlit_sphere(truth.sun_direction, truth.sun_irradiance * true_visibility)
         level = layers.luminance(layers.mean_radiance(ambient)).clamp(min=1e-3)[..., None, None]
         with torch.no_grad():
-            true_code = self.renderer.encode(
-                channels_first(batch["appearance"]), silhouette, truth, true_visibility
-            )
+            true_code = self.renderer.encode(channels_first(batch["appearance"]), silhouette, truth, true_visibility)
         weights = batch["has_point"]
         terms = {
             "local_code": 0.2 * weighted_mean((code - true_code).square(), batch["has_probe"]),
@@ -182,10 +165,7 @@ class EstimatorStage(Stage):
         # Decoding maps is costly, and only some pictures have a point's light to compare them with.
         some = batch["has_point"].argsort(descending=True, stable=True)[: -(-len(image) // MAPPED_ONE_IN)]
         batch = {name: value[some] for name, value in batch.items()}
-        reading, truth = (
-            Reading(*(part[some] for part in reading)),
-            Illumination(*(part[some] for part in truth)),
-        )
+        reading, truth = (Reading(*(part[some] for part in reading)), Illumination(*(part[some] for part in truth)))
         sky_terms, decoded = self._sky_losses(reading, truth.sun_direction, batch)
         local_terms, maps = self._local_losses(reading, truth, decoded, batch)
         photos = (image[some[:8]] / 255) ** 2.2

@@ -26,8 +26,7 @@ def _sky_losses(
     terms = {
         "reconstruction": 0.3 * F.l1_loss(joined, code) + losses.log_error(decoded, truth).mean(),
         "intensity": F.l1_loss(intensity, mean),
-        "shape": 3
-        * losses.log_error(shape, layers.luminance(truth / layers.luminance(mean)[..., None, None])),
+        "shape": 3 * losses.log_error(shape, layers.luminance(truth / layers.luminance(mean)[..., None, None])),
     }
     return {name: value.mean() for name, value in terms.items()}, decoded
 
@@ -60,9 +59,7 @@ class FactorsStage(Stage):
         sky, sun = normalise(channels_first(batch["sky"]), mask, batch)
         terms, pictures = self._sun_losses(sun, batch["sun_patch"][:, None], batch["sunny"]), [0.4 * sky]
         for name, towards in (("sky", anchor), ("cloudy", heading(anchor))):
-            own, decoded = _sky_losses(
-                getattr(self.network, name), getattr(self.coder, name), sky, mask, towards
-            )
+            own, decoded = _sky_losses(getattr(self.network, name), getattr(self.coder, name), sky, mask, towards)
             terms |= {f"{name}_{term}": value for term, value in own.items()}
             pictures.append(0.4 * decoded)
         return terms, pictures

@@ -20,9 +20,7 @@ INFO_WEIGHT = 0.1
 def _skyline(rng: np.random.Generator) -> np.ndarray:
     """A random mask of the sky above roofs and trees."""
     blocks = np.repeat(rng.normal(size=16), SKY_SHAPE[1] // 16)
-    heights = np.clip(
-        rng.uniform(0, 12) + 4 * fractal(rng, SKY_SHAPE[1], 1.5)[0] + rng.uniform(0, 6) * blocks, 0, 26
-    )
+    heights = np.clip(rng.uniform(0, 12) + 4 * fractal(rng, SKY_SHAPE[1], 1.5)[0] + rng.uniform(0, 6) * blocks, 0, 26)
     return (np.arange(SKY_SHAPE[0])[::-1, None] >= heights).astype(np.float32)
 
 
@@ -39,12 +37,7 @@ class Skies:
             record = self.real[rng.integers(len(self.real))]
         else:
             made = random_sky(rng, SKY_SHAPE[1])
-            record = {
-                "sky": made.radiance,
-                "sky_mask": np.ones(SKY_SHAPE),
-                "sun": vars(made.sun),
-                "patch": made.patch,
-            }
+            record = {"sky": made.radiance, "sky_mask": np.ones(SKY_SHAPE), "sun": vars(made.sun), "patch": made.patch}
             record |= {"share": made.share, "file": "a physical sky"}
         turn, side, sun = int(rng.integers(SKY_SHAPE[1])), rng.choice([-1, 1]), record["sun"]
         sky, mask = (np.roll(record[name][:, ::side], turn, 1) for name in ("sky", "sky_mask"))
@@ -52,9 +45,7 @@ class Skies:
         shown = known * _skyline(rng) if rng.random() < 0.5 else known
         tint = np.exp(rng.normal(0, 0.12) * np.array([1, 0, -1.2]) + rng.normal(0, 0.04, 3))
         softened = rng.random() ** 4
-        patch = (1 - softened) * np.array(record["patch"])[:, ::side] + softened * sun_shape.disc(
-            rng.uniform(0.5, 8)
-        )
+        patch = (1 - softened) * np.array(record["patch"])[:, ::side] + softened * sun_shape.disc(rng.uniform(0.5, 8))
         sample = {
             "sky": sky * tint,
             "known": known,
@@ -84,9 +75,7 @@ def _sky_losses(
     decoded = coder.decode(code, anchor)
     shading = losses.relative_error(losses.shaded_sphere(decoded * known), losses.shaded_sphere(sky * known))
     reconstruction = losses.weighted_mean(losses.log_error(decoded, sky) * known, weights)
-    info = losses.weighted_mean(
-        (coder.encode(decoded, torch.ones_like(known), anchor) - code).square(), weights
-    )
+    info = losses.weighted_mean((coder.encode(decoded, torch.ones_like(known), anchor) - code).square(), weights)
     return reconstruction + 0.3 * losses.weighted_mean(shading, weights), info, decoded
 
 

@@ -34,11 +34,7 @@ class ProbePairs:
 
     def _draw(self, rng: np.random.Generator) -> tuple[Sample, str]:
         pair = self.pairs[rng.integers(len(self.pairs))]
-        index, turn, side = (
-            rng.integers(len(pair[0]["probes"])),
-            int(rng.integers(SKY_SHAPE[1])),
-            rng.choice([-1, 1]),
-        )
+        index, turn, side = (rng.integers(len(pair[0]["probes"])), int(rng.integers(SKY_SHAPE[1])), rng.choice([-1, 1]))
         repaint = np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.1, 3)).astype(np.float32)
         lightings = []
         for record in pair:
@@ -46,16 +42,10 @@ class ProbePairs:
             maps = {"sky": record["sky"].unpack(), "silhouette": probe["silhouette"].unpack()}
             maps |= {name: probe[name].unpack() * repaint for name in ("sky_lit", "sun_lit")}
             lighting = {name: np.roll(values[:, ::side], turn, 1) for name, values in maps.items()}
-            lighting["sun_direction"] = panorama.to_direction(
-                side * sun["azimuth"] + turn * COLUMN, sun["elevation"]
-            )
+            lighting["sun_direction"] = panorama.to_direction(side * sun["azimuth"] + turn * COLUMN, sun["elevation"])
             lighting["sun_patch"] = sun_shape.disc(sun["size"])
-            lightings.append(
-                lighting | {"sun_irradiance": sun["irradiance"], "visibility": [probe["sun_visibility"]]}
-            )
-        return {name: np.array([one[name] for one in lightings], np.float32) for name in lightings[0]}, pair[
-            0
-        ]["file"]
+            lightings.append(lighting | {"sun_irradiance": sun["irradiance"], "visibility": [probe["sun_visibility"]]})
+        return {name: np.array([one[name] for one in lightings], np.float32) for name in lightings[0]}, pair[0]["file"]
 
     def batch(self, rng: np.random.Generator, size: int) -> list[tuple[Sample, str]]:
         return [self._draw(rng) for _ in range(size)]
@@ -97,9 +87,7 @@ class LocalStage(Stage):
 
     def measure(self, batch: Batch) -> tuple[dict[str, Tensor], list[Tensor]]:
         batch = {name: value.flatten(0, 1) for name, value in batch.items() if name != "files"}
-        sky, silhouette, *truth = (
-            channels_first(batch[name]) for name in ("sky", "silhouette", "sky_lit", "sun_lit")
-        )
+        sky, silhouette, *truth = (channels_first(batch[name]) for name in ("sky", "silhouette", "sky_lit", "sun_lit"))
         light, visibility = (
             true_illumination(self.coder, sky, torch.ones_like(sky[:, :1]), batch),
             batch["visibility"],
