@@ -62,7 +62,7 @@ class Footage:
         exposure, renew = 1.0, True
         if self._reference:
             earlier, earlier_view, earlier_thumbnail = self._reference
-            u, v = earlier_view.camera.project(view.camera.ray_grid(*thumbnail.shape, view.yaw), earlier_view.yaw)
+            u, v = earlier_view.camera.project(view.camera.ray_grid(*thumbnail.shape, yaw=view.yaw), earlier_view.yaw)
             shared = coverage(u, v) == 1
             pairs = np.stack([thumbnail[shared], resample(earlier_thumbnail, u[shared], v[shared])])
             now, before = pairs[:, (pairs.min(0) > 0.01) & (pairs.max(0) < 0.6)]
@@ -85,7 +85,7 @@ class Footage:
         if not self.unfused:
             raise SoldNetError("The footage has no frames")
         scenes, yaws = [key.scene for key in self.unfused], [key.view.yaw for key in self.unfused]
-        sweep = min(np.ptp(np.unwrap(yaws, period=360)), 360) / scenes[0].camera.hfov
+        sweep = min(float(np.ptp(np.unwrap(yaws, period=360))), 360) / scenes[0].camera.hfov
         distribution = sun_position.combine([scene.sun_distribution for scene in scenes], yaws, 1 + sweep)
         cells = panorama.directions(*distribution.shape).reshape(-1, 3)
         direction = sun_position.centre(cells, distribution.ravel())
@@ -111,7 +111,7 @@ class Footage:
         def level(values: list[np.ndarray], weights: np.ndarray | None = None) -> np.ndarray:
             return np.exp(np.average(np.log(values / exposures), 0, weights)).astype(np.float32)
 
-        codes = (
+        sky, cloudy, sun_code = (
             torch.stack([getattr(light, name) for light in lights]).mean(0)
             for name in ("sky_code", "cloudy_code", "sun_code")
         )
@@ -119,4 +119,4 @@ class Footage:
         sun = Sun(
             0, 0, level([one.irradiance for one in suns], sun_weights), float(np.median([one.size for one in suns]))
         )
-        return Daylight(*codes, level([light.sky_radiance for light in lights]), sun, weather)
+        return Daylight(sky, cloudy, sun_code, level([light.sky_radiance for light in lights]), sun, weather)

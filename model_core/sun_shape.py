@@ -14,7 +14,7 @@ _RADII = np.hypot(_CENTRES, _CENTRES[:, None])
 def gather(offsets: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The shape of weighted points, given as (n, 2) offsets from the centre in radians."""
     x, y = np.clip(np.degrees(offsets), _EDGES[0], _EDGES[-1]).T
-    patch = np.histogram2d(-y, x, bins=[_EDGES, _EDGES], weights=weights)[0]
+    patch = np.histogram2d(-y, x, bins=CELLS, range=[(-SPAN / 2, SPAN / 2)] * 2, weights=weights)[0]
     return (patch / patch.sum()).astype(np.float32)
 
 

@@ -87,8 +87,8 @@ def bake_lighting(
     scene: Any, camera: Any, objects: Iterable[Any], start: int | None = None, end: int | None = None
 ) -> str:
     """As `estimate_lighting`, for each frame of a range, which is the scene's by default."""
-    start, end = scene.frame_start if start is None else start, scene.frame_end if end is None else end
-    return jobs.finish(bake.bake(scene, camera, list(objects), start, end))
+    first, last = scene.frame_start if start is None else start, scene.frame_end if end is None else end
+    return jobs.finish(bake.bake(scene, camera, list(objects), first, last))
 
 
 def light_of(scene: Any, thing: Any) -> LocalLight:

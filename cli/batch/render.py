@@ -15,6 +15,7 @@ from ...model_core.errors import SoldNetError
 from ...model_core.files import written_whole
 from ...soldnet_addon import api, compat, placement, state
 from ...soldnet_addon.plate import Plate
+from ..rendering import render_to
 from .job_list import OUTPUT_FORMATS, RESULT_VERSION, Job, result_file
 
 IMPORTERS = {
@@ -150,9 +151,7 @@ class Renderer:
         api.setup_composite(scene, camera, [thing])
         compat.set_still_format(render.image_settings, OUTPUT_FORMATS[path.suffix.lower()])
         scene.cycles.samples, render.use_border, render.use_sequencer = self._samples, False, False
-        bpy.ops.render.render()
-        # Saved by name, since Blender would read the # and braces in a render's path as patterns.
-        next(image for image in bpy.data.images if image.type == "RENDER_RESULT").save_render(str(path.resolve()))
+        render_to(path)
         light = api.light_of(scene, thing)
         sun = {
             "azimuth": light.sun.azimuth,

@@ -36,6 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
         print("Rendering a street to stand in for a photo", flush=True)
         with written_whole(photo) as partial:
             render_photo(partial, (arguments.width, arguments.width * 2 // 3), arguments.samples, Path(scratch))
-        with written_whole(picture) as partial:
-            light_objects(photo, arguments.samples, Path(scratch)).save(partial)
+    print("Lighting an object in the sun and one in shade", flush=True)
+    with written_whole(picture) as partial:
+        light_objects(photo, arguments.samples, partial)
     print(f"Wrote {picture}")

@@ -125,12 +125,12 @@ class PhotoNet(nn.Module):
 
     def look(self, image: Tensor, tokens: Tensor | None = None) -> Seen:
         """`tokens` spare the backbone's pass, where they were kept from an earlier one."""
-        tokens = self.dropout(self.tokens(image) if tokens is None else tokens.float())
-        cells = [side // PATCH * hourglass.CELLS_PER_PATCH for side in image.shape[2:]]
+        kept = self.dropout(self.tokens(image) if tokens is None else tokens.float())
+        rows, columns = (side // PATCH * hourglass.CELLS_PER_PATCH for side in image.shape[2:])
         # A plain power is near enough to sRGB here: the light is learnt as a multiple of this mean.
-        linear = F.adaptive_avg_pool2d((image / 255).pow(2.2), cells)
+        linear = F.adaptive_avg_pool2d((image / 255).pow(2.2), (rows, columns))
         mean = linear.mean((2, 3)) + 1e-4
-        return Seen(tokens, (linear / mean[..., None, None] + 0.01).log(), mean)
+        return Seen(kept, (linear / mean[..., None, None] + 0.01).log(), mean)
 
     def read(self, seen: Seen, rays: Tensor) -> Reading:
         """`rays` are the (n, rows, columns, 3) directions of the patches."""

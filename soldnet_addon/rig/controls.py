@@ -130,7 +130,7 @@ def visibility(estimated: str) -> str:
     return f"(sun_visibility if fix_visibility else {estimated})"
 
 
-def drive(scene: Any, owner: Any, prop: str, expression: str, index: int = -1, **others: tuple[Any, str]) -> Any:
+def drive(scene: Any, owner: Any, prop: str, expression: str, index: int = -1, **others: Any) -> Any:
     """Drive a property. The expression names controls, and `others`, which are (data-block, path)."""
     owner.driver_remove(prop, index)
     curve = owner.driver_add(prop, index)
@@ -159,7 +159,7 @@ def follow_curve(scene: Any, owner: Any, prop: str, values: Sequence[float]) -> 
     curve.update()
 
 
-def value_node(scene: Any, nodes: Any, label: str, expression: str, **others: tuple[Any, str]) -> Any:
+def value_node(scene: Any, nodes: Any, label: str, expression: str, **others: Any) -> Any:
     socket = nodes.shader("Value", label=label)
     drive(scene, socket, "default_value", expression, **others)
     return socket

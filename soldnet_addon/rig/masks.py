@@ -32,7 +32,7 @@ def finish(scene: Any, thing: Any, nodes: Nodes, blocked: Any, in_eevee: Any) ->
     own = scene.soldnet
     towards = nodes.shader("CombineXYZ", label="Away from the Sun")
     for axis, socket in enumerate(towards.node.inputs):
-        column = {f"m{row}": (own.sun, f"matrix_world[2][{row}]") for row in range(3)}
+        column: dict[str, Any] = {f"m{row}": (own.sun, f"matrix_world[2][{row}]") for row in range(3)}
         controls.drive(scene, socket, "default_value", f"-m{axis}/sqrt(m0*m0+m1*m1+m2*m2)", **column)
     margin = 5 * MARGIN if sun.is_in_map(own) else MARGIN
     edge = controls.value_node(scene, nodes, "The Sun's Edge", f"cos(size/2+{margin})", size=(own.sun.data, "angle"))

@@ -38,7 +38,7 @@ def angles(own: Any) -> tuple[float, float]:
 
 def is_turned(own: Any, thing: Any) -> bool:
     estimate = panorama.to_direction(own.known["sun"]["azimuth"], own.known["sun"]["elevation"])
-    return bool(compat.keyframed_curves(own.sun)) or panorama.angle_between(direction(thing), estimate) > 0.01
+    return bool(compat.keyframed_curves(own.sun) or panorama.angle_between(direction(thing), estimate) > 0.01)
 
 
 def is_resized(own: Any, thing: Any) -> bool:

@@ -32,7 +32,7 @@ def _new(name: str) -> tuple[Any, Any, Any]:
     return material, material.node_tree, material.node_tree.nodes["Principled BSDF"]
 
 
-def _node(tree: Any, kind: str, inputs: dict[str | int, Any], **settings: Any) -> Any:
+def _node(tree: Any, kind: str, inputs: dict[Any, Any], **settings: Any) -> Any:
     """A shader node whose inputs are values or other nodes' sockets."""
     node = tree.nodes.new(f"ShaderNode{kind}")
     for name, value in settings.items():
