@@ -18,6 +18,7 @@ from .camera import Camera
 from .errors import SoldNetError
 from .hints_shadow import shadow_sun
 from .lighting import Sun
+from .networks import mirror
 from .networks.backbone import PATCH
 from .networks.factors import Factors
 from .networks.global_light import GlobalLight
@@ -112,8 +113,8 @@ class Estimator:
         aspect = picture.size[0] / picture.size[1]
         rows, columns = patch_grid(aspect, self._network.patches)
         pixels = np.array(Image.fromarray(picture.pixels).resize((columns * PATCH, rows * PATCH)))
-        seen = self._network.look(self._tensor(pixels).permute(0, 3, 1, 2))
-        pitch, roll, log_side = self._network.camera(seen)[0][0].tolist()
+        seen = self._network.look(mirror.with_mirror_image(self._tensor(pixels).permute(0, 3, 1, 2)))
+        pitch, roll, log_side = mirror.merge_cameras(self._network.camera(seen)[0])
         hfov = 2 * np.arctan(np.exp(log_side) * aspect**0.5 / 2)
         hfov, pitch, roll = np.degrees([hfov, np.clip(pitch, -np.pi / 2, np.pi / 2), roll]).tolist()
         return Sight(picture, seen, Camera(hfov, pitch, roll, aspect), reach.doubt(picture))
@@ -124,7 +125,7 @@ class Estimator:
         if shadow is not None and len(shadow) != 3:
             raise SoldNetError("A shadow is three points: an upright thing's foot, its top, and its shadow's tip")
         rays = camera.ray_grid(*patch_grid(sight.seen_camera.aspect, self._network.patches))
-        reading = self._network.read(sight.seen, self._tensor(rays))
+        reading = mirror.merge_readings(self._network.read(sight.seen, mirror.with_mirrored_rays(self._tensor(rays))))
         cells, sunny = panorama.directions(*SUN_GRID).reshape(-1, 3), float(reading.sunny_logit.sigmoid())
         probabilities = reading.sun_logits[0].softmax(0).cpu().numpy()
         probabilities, source = hints_exif.fuse(cells, probabilities, sight.photo.sun_hints)
@@ -171,9 +172,10 @@ class Estimator:
             read_points=lambda points: (code.expand(len(points), -1), torch.ones_like(points[:, :1])),
         )
 
-    def from_file(self, source: str | os.PathLike[str] | bytes) -> Scene:
-        """The light of an HDR panorama, or else of a photo."""
-        return self.from_panorama(source) if map_files.is_panorama(source) else self.estimate(source)
+    def from_file(self, source: Any) -> Scene:
+        """The light of an HDR panorama's file, or else of a photo."""
+        is_panorama = not isinstance(source, np.ndarray) and map_files.is_panorama(source)
+        return self.from_panorama(source) if is_panorama else self.estimate(source)
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array)[None].to(self.device)

@@ -5,10 +5,10 @@ import numpy as np
 from . import colour, panorama
 from .camera import View
 from .lighting import LocalLight
-from .sampling import coverage, resample
+from .sampling import coverage, resample, resized
 from .scene import Scene
 
-PICTURE_SIZE = 768
+PICTURE_SIZE, GUESS_SIZE = 768, 48
 DETAIL_HEIGHT = 256
 ENERGY_ALLOWANCE = 0.03  # by which the photo may change a map's energy
 CLIPPED = 0.9  # the photo says only "at least this bright" from here up
@@ -29,11 +29,15 @@ class GroundPicture:
 
     def __init__(self, view: View, height: float) -> None:
         self.foot, self.reach = view.position[:2], 3 * abs(view.position[2] - height) + 1e-6
-        steps = (np.arange(PICTURE_SIZE, dtype=np.float32) + 0.5) / PICTURE_SIZE * 2 - 1
+        self._points, self._few_points = (self._grid(size, height) for size in (PICTURE_SIZE, GUESS_SIZE))
+        self._sums = np.zeros((PICTURE_SIZE, PICTURE_SIZE, 5), np.float32)
+        self._guesses: list[np.ndarray] = []
+
+    def _grid(self, size: int, height: float) -> np.ndarray:
+        steps = (np.arange(size, dtype=np.float32) + 0.5) / size * 2 - 1
         x, y = np.meshgrid(steps, -steps)
         scale = np.float32(self.reach) / np.maximum(1 - np.sqrt(x * x + y * y), np.float32(1e-3))
-        self._points = np.stack([self.foot[0] + x * scale, self.foot[1] + y * scale, np.full_like(x, height)], -1)
-        self._sums = np.zeros((PICTURE_SIZE, PICTURE_SIZE, 5), np.float32)
+        return np.stack([self.foot[0] + x * scale, self.foot[1] + y * scale, np.full_like(x, height)], -1)
 
     def add(self, view: View, linear: np.ndarray, mask: np.ndarray) -> None:
         """Lay a photo and its sun visibility on the ground."""
@@ -43,11 +47,14 @@ class GroundPicture:
         u, v = u[seen], v[seen]
         values = np.column_stack([resample(linear, u, v), sharpen(resample(mask, u, v)), np.ones_like(u)])
         self._sums[seen] += values * weight[seen][:, None]
+        blurred = np.dstack([resized(picture, 10, 8) for picture in (linear, sharpen(mask)[..., None])])
+        self._guesses.append(resample(blurred, *np.moveaxis(view.nearest(self._few_points), -1, 0)))
 
     def pictures(self) -> tuple[np.ndarray, np.ndarray]:
-        """The photos' colour; and (sun visibility, coverage, 0). Colour and visibility are times coverage."""
-        values = self._sums / np.maximum(self._sums[..., 4:], 1)
-        return values[..., :3], np.dstack([values[..., 3:], np.zeros_like(values[..., 0])])
+        """The ground's colour and its sun visibility. What no photo shows goes on from their blurred edges."""
+        weight, guess = self._sums[..., 4:], resized(np.mean(self._guesses, 0), PICTURE_SIZE, PICTURE_SIZE)
+        values = (self._sums[..., :4] + guess * np.maximum(1 - weight, 0)) / np.maximum(weight, 1)
+        return values[..., :3], values[..., 3:].repeat(3, 2)
 
 
 def photo_detail(light: LocalLight, linear: np.ndarray, view: View, eye: np.ndarray, ground: float) -> np.ndarray:
@@ -80,11 +87,6 @@ def ground_irradiance(light: LocalLight) -> tuple[np.ndarray, np.ndarray]:
     """RGB on level ground from all but the sun, and from the unshaded sun."""
     diffuse = panorama.irradiance(light.sky_lit + light.sun_lit, UP)[0]
     return diffuse, light.sun.irradiance * max(light.sun.direction[2], 0)
-
-
-def ground_radiance(light: LocalLight) -> np.ndarray:
-    """RGB of the map's own ground."""
-    return panorama.irradiance(light.sky_lit + light.sun_lit, -UP)[0] / np.pi
 
 
 def shadow_exponent(scene: Scene, light: LocalLight, linear: np.ndarray) -> np.ndarray:

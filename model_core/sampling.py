@@ -13,6 +13,12 @@ def resample(picture: np.ndarray, u: np.ndarray, v: np.ndarray, mode: str = "bil
     return read[0, :, 0].T.clamp(min=0).numpy().reshape((*u.shape, *picture.shape[2:]))
 
 
+def resized(picture: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """A float32 (rows, columns, channels) picture at another size: averaged down, or interpolated up."""
+    source, mode = torch.from_numpy(picture).permute(2, 0, 1)[None], "area" if rows < len(picture) else "bilinear"
+    return F.interpolate(source, (rows, columns), mode=mode)[0].permute(1, 2, 0).numpy()
+
+
 def coverage(u: np.ndarray, v: np.ndarray, feather: float = 0.02) -> np.ndarray:
     """1 well inside a picture, fading to 0 at its edges, and 0 for NaN."""
     margin = 0.5 - np.maximum(np.abs(u - 0.5), np.abs(v - 0.5))

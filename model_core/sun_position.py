@@ -7,7 +7,7 @@ import numpy as np
 from . import panorama
 
 CONE_PROBABILITY = 0.8
-_FLOOR = np.radians(4)  # keeps the estimate from locking onto a cell's centre
+_FLOOR = np.radians(9)  # keeps the estimate from locking onto a cell's centre
 _BLUNDER = 0.003  # probability per steradian that no single view can rule out
 
 

@@ -24,6 +24,7 @@ def _catch_up(scene: Any) -> jobs.Job:
     scene.update_tag()
     if lighting.is_stale(scene, depsgraph := placement.evaluated(scene)):
         yield from lighting.refresh(scene, depsgraph)
+        placement.evaluated(scene)
 
 
 def edit(scene: Any, **changes: Any) -> None:
@@ -50,6 +51,8 @@ def edit(scene: Any, **changes: Any) -> None:
             else:
                 controls.put(scene, name, value)
         yield from _catch_up(scene)
+        for name in changes.keys() & controls.DEFAULTS:  # keyframes have just overwritten what is about to be keyed
+            controls.put(scene, name, changes[name])
 
     jobs.finish(apply())
 

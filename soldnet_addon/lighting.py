@@ -193,7 +193,7 @@ def is_stale(scene: Any, depsgraph: Any) -> bool:
 def refresh(scene: Any, depsgraph: Any) -> jobs.Job:
     """Relight the maps after an edit, and in Live mode follow what has moved. The photo's pass is reused."""
     own = scene.soldnet
-    if rig.is_shared(scene) and depsgraph.mode == "VIEWPORT":
+    if rig.is_shared(scene):
         return (yield from estimate(scene, own.camera, []))
     before, applied, moved = own.known["applied"], signature(scene, depsgraph), moved_lights(scene, depsgraph)
     changed = {name for name in before | applied if before.get(name) != applied.get(name)}
@@ -208,9 +208,7 @@ def refresh(scene: Any, depsgraph: Any) -> jobs.Job:
         _spot(one, bool(own.catcher)) if one else {name: light.known[name] for name in ("point", "size")}
         for light, one in zip(lights, found, strict=True)
     ]
-    maps_only = (
-        not moved and changed <= LAMP_EDITS and not ({"sun_visibility"} & changed and "sun_visibility" not in applied)
-    )
+    maps_only = depsgraph.mode == "RENDER" or (not moved and changed <= LAMP_EDITS)  # a render's rig must stay
     reply = yield from jobs.ask(
         "light",
         {"photo": plate.source(own.known["turn"])} | donors(scene),

@@ -68,7 +68,7 @@ def _on_change(scene: Any, depsgraph: Any) -> None:
 
 @handlers.persistent
 def _before_render(scene: Any, *_: Any) -> None:
-    """A handler may change the maps during a render only while the interface is locked."""
+    """A script may turn the lamp and render, with no update between."""
     if scene.soldnet.lights and bpy.app.background and not session.run:
         _on_change(scene, placement.evaluated(scene))
 

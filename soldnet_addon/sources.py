@@ -23,14 +23,11 @@ FRAME_SIDE = 768
 
 def notes(image: Any) -> dict[str, Any] | None:
     """A plate's notes, unless another file has since been put in its place."""
-    found = json.loads(image.get(NOTES, "null"))
-    return (
-        found
-        if found
-        and (not image.packed_file or image.packed_file.size == found["bytes"])
-        and (image.packed_file or found["name"] == bpy.path.basename(image.filepath))
-        else None
-    )
+    if not (found := json.loads(image.get(NOTES, "null"))):
+        return None
+    packed = image.packed_file
+    is_same = packed.size == found["bytes"] if packed else bpy.path.basename(image.filepath) == found["name"]
+    return found if is_same else None
 
 
 def file_of(picture: Any) -> Path:

@@ -98,4 +98,4 @@ def test_views_agree_on_one_sun_and_outvote_a_blunder(azimuth, elevation):
     beliefs = [np.exp(30 * cells @ sun) * panorama.solid_angles(8, 32)[..., 0] for sun in seen]
     combined = sun_position.combine([belief / belief.sum() for belief in beliefs], yaws, 2)
     found = sun_position.centre(cells.reshape(-1, 3), combined.ravel())
-    assert panorama.angle_between(found, panorama.to_direction(azimuth, elevation)) < 4
+    assert panorama.angle_between(found, panorama.to_direction(azimuth, elevation)) < 5.6  # half a cell

@@ -16,7 +16,7 @@ ON_A_CPU = {
     "global": (800, 16, 2e-3),
     "factors": (600, 8, 2e-3),
     "local": (1800, 8, 1.5e-3),
-    "estimator": (4000, 18, 1.2e-3),
+    "estimator": (4500, 18, 1.2e-3),
 }
 
 

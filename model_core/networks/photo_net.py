@@ -104,7 +104,7 @@ class PhotoNet(nn.Module):
         self.backbone = Backbone(pretrained, depth, rank)
         self.taps = (depth // 2, depth - 1)
         inputs, fine = len(self.taps) * self.backbone.width, width // 4
-        self.dropout = nn.Dropout(0.1)
+        self.dropout = nn.Dropout1d(0.1)  # of whole channels, which is far cheaper to draw
         self.camera = CameraHead(inputs, width * 2 // 3)
         self.project = nn.Linear(inputs, width)
         self.describe = layers.perceptron(3 * hourglass.CELLS_PER_PATCH**2 + 6, width, width)
@@ -125,7 +125,7 @@ class PhotoNet(nn.Module):
 
     def look(self, image: Tensor, tokens: Tensor | None = None) -> Seen:
         """`tokens` spare the backbone's pass, where they were kept from an earlier one."""
-        kept = self.dropout(self.tokens(image) if tokens is None else tokens.float())
+        kept = self.dropout((self.tokens(image) if tokens is None else tokens.float()).mT).mT
         rows, columns = (side // PATCH * hourglass.CELLS_PER_PATCH for side in image.shape[2:])
         # A plain power is near enough to sRGB here: the light is learnt as a multiple of this mean.
         linear = F.adaptive_avg_pool2d((image / 255).pow(2.2), (rows, columns))

@@ -97,7 +97,7 @@ def _ground(keys: list[Key], exposures: list[float], height: float) -> Plain:
 def _bounce(scene: Scene, light: LocalLight, linear: np.ndarray) -> Plain:
     diffuse, direct = ground.ground_irradiance(light)
     exponent = ground.shadow_exponent(scene, light, linear)
-    return {"diffuse": diffuse, "direct": direct, "radiance": ground.ground_radiance(light), "exponent": exponent}
+    return {"diffuse": diffuse, "direct": direct, "exponent": exponent}
 
 
 class Service:
@@ -174,10 +174,13 @@ class Service:
         points = key.view.nearest(np.array([spot["point"] for spot in spots]))
         lights, picture = scene.at_points(points), self._picture(sources["photo"])
         reply = _describe(key, edits) | {"spots": []}
-        for spot, uv, light in zip(spots, points, lights, strict=True):
+        # Blender applies a fixed visibility itself, so it is told the estimated one.
+        unfixed = replace(scene, fixed_visibility=None)
+        as_estimated = lights if scene.fixed_visibility is None else unfixed.at_points(points)
+        for spot, uv, light, estimated in zip(spots, points, lights, as_estimated, strict=True):
             point = np.array(spot["point"])
-            across = motion.stands_across_edge(scene, key.view, point, np.array(spot["size"]))
-            lit = _maps([light]) | {"uv": uv, "visibility": [light.sun_visibility], "across_edge": across}
+            across = motion.stands_across_edge(unfixed, key.view, point, np.array(spot["size"]))
+            lit = _maps([light]) | {"uv": uv, "visibility": [estimated.sun_visibility], "across_edge": across}
             if "eye" in spot:
                 detail = ground.photo_detail(light, picture.linear, key.view, np.array(spot["eye"]), point[2])
                 lit["detail"] = encode_radiance(detail)

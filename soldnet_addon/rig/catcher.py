@@ -6,18 +6,15 @@ from typing import Any
 from . import controls, masks, parts, sun
 
 REACH = 60  # its half width, in units of the ground picture's reach
+# It lies this far under the ground, in the same units, and the mask as far over it: clear of a floor of the user's.
+GAP = 2e-4
 MAX_ALBEDO = 4  # above 1 where the photo's ground is sunlit and the lamp is dimmed for an object in shade
-
-
-def gap(own: Any) -> float:
-    """The height of the mask above the catcher."""
-    return own.known["reach"] * 4e-4
 
 
 def add(scene: Any) -> None:
     own = scene.soldnet
     if not own.catcher:
-        ground = parts.thing(scene, own, "catcher", "Shadow Catcher", parts.square)
+        ground = parts.thing(scene, own, "catcher", "Shadow Catcher", lambda name: parts.square(name, -GAP / REACH))
         ground.is_shadow_catcher, ground.display_type, ground.hide_select = True, "WIRE", True
         ground.location = *own.known["foot"], own.known["ground_height"]
         ground.scale = (REACH * own.known["reach"],) * 3
@@ -27,9 +24,8 @@ def build(scene: Any) -> None:
     own = scene.soldnet
     bounce, nodes = own.known["bounce"], parts.material_nodes(own.catcher)
     position = nodes.geometry("Position")
-    sunlit, unknown = masks.ground_sunlight(scene, nodes, position)
-    photo = masks.read_ground(own, nodes, position, own.ground_photo, "The Photo")
-    radiance = nodes.vector("MULTIPLY_ADD", bounce["radiance"], unknown, photo, label="Else the Map's Ground")
+    sunlit = masks.ground_sunlight(own, nodes, position)
+    radiance = masks.read_ground(own, nodes, position, own.ground_photo, "The Photo")
     unmasked = controls.value_node(scene, nodes, "Fixed Visibility", "1 if fix_visibility else 0")
     share = nodes.math(
         "MULTIPLY",
@@ -44,9 +40,9 @@ def build(scene: Any) -> None:
     nodes.add("ShaderNodeOutputMaterial", {0: nodes.shader("BsdfTransparent")}, target="EEVEE")
     nodes.arrange()
 
-    mask = parts.thing(scene, own, "ground_mask", "Real Shadows", parts.square)
-    mask.parent, mask.location.z = own.catcher, gap(own) / own.catcher.scale.z
+    mask = parts.thing(scene, own, "ground_mask", "Real Shadows", lambda name: parts.square(name, GAP / REACH))
+    mask.parent = own.catcher
     nodes = parts.material_nodes(mask)
-    shaded = nodes.math("SUBTRACT", 1, masks.ground_sunlight(scene, nodes, nodes.geometry("Position"))[0])
+    shaded = nodes.math("SUBTRACT", 1, masks.ground_sunlight(own, nodes, nodes.geometry("Position")))
     masks.finish(scene, mask, nodes, shaded, 0)
     mask.visible_glossy = mask.visible_transmission = False

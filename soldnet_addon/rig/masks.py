@@ -16,15 +16,8 @@ def read_ground(own: Any, nodes: Nodes, position: Any, image: Any, label: str) -
     return nodes.shader("TexImage", place, image=image, extension="EXTEND", label=label)
 
 
-def ground_sunlight(scene: Any, nodes: Nodes, position: Any) -> tuple[Any, Any]:
-    """The sun's visibility on the ground, and how much of that the photo leaves unknown.
-
-    Outside the photo it is as at the first object's spot.
-    """
-    own = scene.soldnet
-    sunlit, covered, _ = nodes.split(read_ground(own, nodes, position, own.ground_sunlit, "Sun or Shade"))
-    unknown = nodes.math("SUBTRACT", 1, covered, use_clamp=True)
-    return nodes.math("MULTIPLY_ADD", unknown, own.lights[0].known["visibility"][0], sunlit, use_clamp=True), unknown
+def ground_sunlight(own: Any, nodes: Nodes, position: Any) -> Any:
+    return nodes.math("MINIMUM", read_ground(own, nodes, position, own.ground_sunlit, "Sun or Shade"), 1)
 
 
 def finish(scene: Any, thing: Any, nodes: Nodes, blocked: Any, in_eevee: Any) -> None:

@@ -43,8 +43,8 @@ def mesh(name: str, corners: Any, faces: Any) -> Any:
     return data
 
 
-def square(name: str) -> Any:
-    return mesh(name, [(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)], [(0, 1, 2, 3)])
+def square(name: str, height: float) -> Any:
+    return mesh(name, [(x, y, height) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))], [(0, 1, 2, 3)])
 
 
 def sun_lamp(name: str) -> Any:

@@ -42,11 +42,13 @@ def _blocked(scene: Any, nodes: Nodes, light: Any, dimmed: Any) -> Any:
     applies = nodes.math("LESS_THAN", nodes.vector("LENGTH", excess), 1e-4, label="Began Inside")
     if own.catcher:
         height = nodes.math("SUBTRACT", nodes.split(origin)[2], own.catcher.location.z)
-        on_ground = nodes.math("LESS_THAN", height, catcher.gap(own), label="Began on the Ground")
+        on_ground = nodes.math(
+            "LESS_THAN", height, catcher.GAP * own.catcher.scale.z / catcher.REACH, label="Began on the Ground"
+        )
         if light.known["across_edge"]:  # shaded where its own shadow would fall in the photo's shade
             reach = nodes.math("DIVIDE", height, nodes.math("MULTIPLY", nodes.split(back)[2], -1))
             landing = nodes.vector("MULTIPLY_ADD", back, reach, origin)
-            dimmed = nodes.math("SUBTRACT", 1, masks.ground_sunlight(scene, nodes, landing)[0])
+            dimmed = nodes.math("SUBTRACT", 1, masks.ground_sunlight(own, nodes, landing))
             applies = nodes.math("SUBTRACT", applies, on_ground, use_clamp=True)
         else:
             applies = nodes.math("MAXIMUM", applies, on_ground)
@@ -57,7 +59,8 @@ def build(scene: Any) -> None:
     own = scene.soldnet
     for light in own.lights:
         visibility = light.known["visibility"]
-        if not (sun.is_masked(own) and light.object and (min(visibility) < 0.97 or light.known["across_edge"])):
+        is_shaded = any(own.known["sun"]["irradiance"]) and (min(visibility) < 0.97 or light.known["across_edge"])
+        if not (sun.is_masked(own) and light.object and is_shaded):
             parts.discard(scene, light, "shade")
             continue
         box = _box(scene, light)

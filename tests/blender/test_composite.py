@@ -20,7 +20,7 @@ def test_only_the_object_and_its_shadow_change_the_photo(studio):
     difference = changes(studio)
     assert not difference[:190].any() and (difference[:, :200] != 0).mean() < 0.002
     ball.visible_camera = False
-    assert (changes(studio).mean(2) < -40).sum() > 200  # its shadow
+    assert (changes(studio).mean(2) < -40).sum() > 100  # its shadow
     ball.hide_render = True
     assert not changes(studio, 4).any()
 

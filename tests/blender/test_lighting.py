@@ -1,6 +1,7 @@
 """One click, for one object."""
 
 import math
+from contextlib import suppress
 
 import bpy
 import numpy as np
@@ -218,7 +219,8 @@ def test_centimetres_and_another_language(studio):
     reference = api.light_of(studio.scene, studio.lit_ball())
     bpy.ops.wm.read_homefile(use_empty=True)
     view = bpy.context.preferences.view
-    view.language, view.use_translate_new_dataname = "ja_JP", True
+    with suppress(TypeError):  # some builds of bpy have no translations
+        view.language, view.use_translate_new_dataname = "ja_JP", True
     try:
         studio.scene.unit_settings.scale_length = 0.01
         ball = studio.lit_ball(radius=20)
@@ -226,7 +228,7 @@ def test_centimetres_and_another_language(studio):
         assert studio.error(ball, reference) < 0.06
         assert bpy.ops.soldnet.setup_composite() == {"FINISHED"}
     finally:
-        view.language = "en_US"
+        view.language = "DEFAULT"
 
 
 @pytest.mark.parametrize("kind", ["LINK_COPY", "FULL_COPY"])
