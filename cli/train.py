@@ -46,6 +46,7 @@ def add_parser(subparsers: Any) -> None:
     )
     train.add_argument("--size", choices=SIZES, help="networks and schedules; tiny trains on a CPU (default: small)")
     train.add_argument("--pictures", type=COUNT, help="that the tiny size's frozen backbone reads (default: 12000)")
+    train.add_argument("--start", type=Path, metavar="DIR", help="weights of the same size to fine-tune")
     train.add_argument("--steps", type=COUNT, help="in place of each stage's own number")
     train.add_argument("--batch-size", type=COUNT, help="for each device, in place of each stage's own")
     train.add_argument("--workers", type=int, help="processes that prepare batches (default: all cores but one)")

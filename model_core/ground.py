@@ -6,7 +6,7 @@ from . import colour, panorama
 from .camera import View
 from .lighting import LocalLight
 from .sampling import coverage, resample, resized
-from .scene import Scene
+from .scene import Scene, sharpen
 
 PICTURE_SIZE, GUESS_SIZE = 768, 48
 DETAIL_HEIGHT = 256
@@ -14,11 +14,6 @@ ENERGY_ALLOWANCE = 0.03  # by which the photo may change a map's energy
 CLIPPED = 0.9  # the photo says only "at least this bright" from here up
 MIN_EDGE_SAMPLES = 12
 UP = np.array([[0, 0, 1]], np.float32)
-
-
-def sharpen(visibility: np.ndarray) -> np.ndarray:
-    """A probability of sun as a share of it: nearly sure is sure."""
-    return ((visibility - 0.25) / 0.5).clip(0, 1)
 
 
 class GroundPicture:
@@ -99,7 +94,7 @@ def shadow_exponent(scene: Scene, light: LocalLight, linear: np.ndarray) -> np.n
     rows, columns = scene.mask.shape
     down, across = np.gradient(scene.mask)
     slope = np.hypot(down, across)
-    row, column = ((slope > 0.15) & (scene.camera.ray_grid(rows, columns)[..., 2] < -0.08)).nonzero()
+    row, column = ((slope > 0.15) & (scene.camera.ray_grid(rows, columns)[..., 2] < -0.12)).nonzero()
     step = 2.5 / slope[row, column]
     sunlit, shaded = (
         (
@@ -115,5 +110,6 @@ def shadow_exponent(scene: Scene, light: LocalLight, linear: np.ndarray) -> np.n
         return np.ones(3)
     ratios = np.log((resample(linear, *shaded) + 1e-3) / (resample(linear, *sunlit) + 1e-3))[clear]
     depth = ratios.mean(1, keepdims=True)
-    exponent = (np.median(depth) + np.median(ratios - depth, 0)) / np.minimum(rendered, -0.1)
-    return exponent * exponent.mean().clip(0.6, 1.6) / exponent.mean() if exponent.min() > 0 else np.ones(3)
+    # Dark things beside the ground pass for shadows, so the lighter edges count, and only so far.
+    exponent = (np.percentile(depth, 70) + np.median(ratios - depth, 0)) / np.minimum(rendered, -0.1)
+    return np.clip(exponent.mean(), 0.7, 1.25) * (exponent / max(exponent.mean(), 0.1)).clip(0.88, 1.12)

@@ -9,10 +9,9 @@ import numpy as np
 from . import panorama
 from .camera import View
 from .footage import Key, spread
-from .ground import sharpen
 from .lighting import LocalLight
 from .sampling import coverage, resample
-from .scene import Scene
+from .scene import Scene, sharpen
 
 MAX_MAPS = 32  # along one path
 BLEND_METRES = 0.4  # maps of spots this close are averaged
@@ -33,8 +32,8 @@ class Track:
 
 def stands_across_edge(scene: Scene, view: View, point: np.ndarray, size: np.ndarray) -> bool:
     """Whether a thing of this (3,) size has part of its footprint in the sun and part in shade."""
-    footprint = sharpen(resample(scene.visibility, *view.nearest(point + _FOOTPRINT * size).T))
-    return min((footprint == 0).mean(), (footprint == 1).mean()) >= EDGE_SHARE
+    footprint = resample(scene.visibility, *view.nearest(point + _FOOTPRINT * size).T)
+    return min((footprint < 0.02).mean(), (footprint > 0.98).mean()) >= EDGE_SHARE
 
 
 def edited(scene: Scene, view: View, edits: dict[str, Any]) -> Scene:

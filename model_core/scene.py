@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,6 +21,11 @@ POINTS_AT_ONCE = 32  # bounds the memory that many points take
 EDITED = "an edit"
 
 
+def sharpen(probability: Any) -> Any:
+    """A probability of sun as a share of it. Fairly sure counts as sure, since half a sun is seldom right."""
+    return ((probability - 0.25) / 0.5).clip(0, 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Scene:
     camera: Camera  # the one that was used: as given, else from EXIF, else as seen
@@ -29,10 +35,10 @@ class Scene:
     sun_source: str  # what the sun's direction rests on
     sun_distribution: np.ndarray = field(repr=False)  # (8, 32) probabilities over the upper hemisphere
     doubt: str | None  # why the photo is outside the model's reach, if it is
-    mask: np.ndarray = field(repr=False)  # (rows, columns) over the photo: 0 shade .. 1 sun, were it out
+    mask: np.ndarray = field(repr=False)  # (rows, columns) the probability of sun over the photo, were it out
     daylight: Daylight = field(repr=False)
     relighter: Relighter = field(repr=False)
-    # (n, 2) points -> their (n, 64) local codes and (n, 1) sun visibilities
+    # (n, 2) points -> their (n, 64) local codes and (n, 1) probabilities of sun
     read_points: Callable[[Tensor], tuple[Tensor, Tensor]] = field(repr=False)
     fixed_visibility: float | None = None
 
@@ -52,7 +58,7 @@ class Scene:
     @property
     def visibility(self) -> np.ndarray:
         """(rows, columns) over the photo, 0 shade .. 1 sun."""
-        return self.mask if self._even_visibility is None else np.full_like(self.mask, self._even_visibility)
+        return sharpen(self.mask) if self._even_visibility is None else np.full_like(self.mask, self._even_visibility)
 
     @property
     def _even_visibility(self) -> float | None:
@@ -78,7 +84,8 @@ class Scene:
         lights = []
         for first in range(0, len(spots), POINTS_AT_ONCE):
             some = torch.tensor(spots[first : first + POINTS_AT_ONCE], device=self.relighter.device)
-            codes, visibility = self.read_points(some)
+            codes, probability = self.read_points(some)
+            visibility = sharpen(probability)
             if self._even_visibility is not None:
                 visibility = torch.full_like(visibility, self._even_visibility)
             lights += self.relighter.local(self.daylight, self._sky, codes, visibility)

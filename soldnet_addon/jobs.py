@@ -73,7 +73,7 @@ class Session:
 
     worker: Worker | None = None
     run: Run | None = None
-    problem: str = ""  # of the latest job that no operator was there to report
+    problem: str = ""  # why the latest job in the background failed
 
 
 session = Session()

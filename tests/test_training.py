@@ -82,6 +82,24 @@ def test_all_stages_train_and_the_result_loads_and_scores(data, dataset, tmp_pat
     assert main(["train", "all", "--dataset", str(dataset), "--out", str(tmp_path), *options]) == 0
     assert np.isfinite(Estimator.load(tmp_path).estimate(np.zeros((8, 8, 3), np.uint8)).at(0.5, 0.5).panorama()).all()
     assert len(list(tmp_path.glob("logs/*/*/events*"))) == 4
+    assert (
+        main(
+            [
+                "train",
+                "local",
+                "--dataset",
+                str(dataset),
+                "--out",
+                str(tmp_path / "on"),
+                "--start",
+                str(tmp_path),
+                *options,
+            ]
+        )
+        == 0
+    )
+    before, after = (load_file(folder / "local.safetensors") for folder in (tmp_path, tmp_path / "on"))
+    assert 0 < max((before[name] - after[name]).abs().max() for name in before) < 0.01
     monkeypatch.setattr(scores, "YAWS", 2)
     capsys.readouterr()
     assert (

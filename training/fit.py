@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint, TQDMProgressBar
 from lightning.pytorch.loggers import TensorBoardLogger
 
 from ..model_core import Estimator, SoldNetError, weights
+from ..model_core.files import written_whole
 from ..model_core.networks.factors import Factors
 from ..model_core.networks.global_light import GlobalLight
 from ..model_core.networks.local_light import LocalLightNet
@@ -26,6 +28,7 @@ from .stages.factors_stage import FactorsStage
 from .stages.global_stage import GlobalStage, Skies
 from .stages.local_stage import LocalStage, ProbePairs
 
+FINE_TUNING_RATE = 0.6  # of the usual learning rate
 CHECKS = 8  # validations and checkpoints in a stage
 
 
@@ -34,6 +37,7 @@ class Run:
     dataset: Path
     folder: Path
     size: str = "small"
+    start: Path | None = None  # weights to go on from
     pictures: int = 12_000  # that a frozen backbone reads
     steps: int | None = None
     batch_size: int | None = None
@@ -54,6 +58,7 @@ def _read(run: Run, pattern: str) -> list[list[shards.Record]]:
 def _build(name: str, run: Run) -> Stage:
     size = SIZES[run.size]
     steps, batch_size, rate = size.schedules[name]
+    rate *= FINE_TUNING_RATE if run.start else 1
     schedule = Schedule(run.steps or steps, run.batch_size or batch_size, rate, run.workers, run.seed)
     if name == "global":
         return GlobalStage(GlobalLight(size.coder_width), schedule, *map(Skies, _read(run, "real-hdr-*")))
@@ -85,7 +90,7 @@ def pictures(run: Run, network: PhotoNet) -> tuple[Source, Source]:
 def _calibrate(network: PhotoNet, run: Run) -> None:
     """Widen the sun's cone until it holds the true sun as often as it says, on held-out panoramas."""
     panoramas = [shards.unpacked(record) for record in shards.read_all(run.dataset, "validation", "real-*")]
-    network.cone_scale.fill_(scores.cone_scale(Estimator.load(run.folder), panoramas))
+    network.cone_scale.mul_(scores.cone_scale(Estimator.load(run.folder), panoramas))
     weights.save(network, run.folder, "estimator")
 
 
@@ -99,7 +104,13 @@ def train(name: str, run: Run) -> None:
         "ignore", ".*(in eval mode|exists and is not empty|LeafSpec|many workers|ended in the middle)"
     )
     lightning.seed_everything(run.seed, verbose=False)
+    for other in SIZES[run.size].schedules.keys() - {name}:
+        if run.start and not (path := run.folder / f"{other}.safetensors").exists():
+            with written_whole(path) as partial:
+                shutil.copyfile(run.start / path.name, partial)
     stage = _build(name, run)
+    if run.start:
+        weights.load(lambda **_: stage.network, run.start, name).train().requires_grad_()
     every, checkpoints = max(stage.schedule.steps // CHECKS, 1), run.folder / "checkpoints"
     precision = run.precision or ("bf16-mixed" if torch.cuda.is_available() and run.accelerator != "cpu" else "32-true")
     trainer = lightning.Trainer(

@@ -15,7 +15,7 @@ from .sources import Source
 
 HDR_WIDTH, LDR_WIDTH = 1024, 2048  # wider files are reduced to these
 STREET_REACH = 27.0  # degrees above and below the horizon that a street panorama fills
-LDR_LABELS = Path(__file__).with_name("ldr_suns.csv")
+LDR_LABELS = Path(__file__).with_name("ldr_suns.csv")  # model-labelled: see the model card
 
 
 def _ground_labels(sky: Sky) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """Weights files: one half-precision safetensors file for each network. The shipped ones lie in this folder."""
 
 import json
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -43,7 +44,8 @@ def load(build: Callable[..., Network], folder: Path, name: str) -> Network:
         network = build(**header["settings"])
         network.load_state_dict(load_file(path))
     except (SafetensorError, KeyError, TypeError, RuntimeError) as error:
-        raise SoldNetError(f"{path} is damaged, or is not SOLD-Net's {name} network ({error})") from error
+        cause = textwrap.shorten(str(error), 200)
+        raise SoldNetError(f"{path} is damaged, or is not SOLD-Net's {name} network ({cause})") from error
     return network.eval().requires_grad_(False)
 
 

@@ -88,7 +88,8 @@ class Waiting(Simple):
         try:
             self._run.advance()
         except SoldNetError as error:
-            self.report({"ERROR"}, str(error))
+            session.problem = str(error)  # the status bar's report soon fades
+            self.report({"ERROR"}, session.problem)
             self.cancel(context)
             return {"CANCELLED"}
         if not self._run.over:
