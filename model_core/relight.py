@@ -27,6 +27,8 @@ class Daylight:
     sky_radiance: np.ndarray  # RGB mean over the upper hemisphere
     full_sun: Sun  # supposing that it is out
     weather: float  # 0 overcast .. 1 sunny: how much of the sun, and of the sunny sky, is used
+    # The sun's code with an edited shape. Its width does not alter what it bounces, so the renderer never sees this.
+    reshaped_code: Tensor | None = None
 
     @property
     def sun(self) -> Sun:
@@ -94,7 +96,8 @@ class Relighter:
 
     @torch.inference_mode()
     def split(self, daylight: Daylight) -> LightFactors:
-        sun, anchor = self._factors.sun.split(daylight.sun_code), self._tensor(daylight.sun.direction)
+        code = daylight.sun_code if daylight.reshaped_code is None else daylight.reshaped_code
+        sun, anchor = self._factors.sun.split(code), self._tensor(daylight.sun.direction)
         if daylight.weather >= 0.5:
             intensity, shape = self._factors.sky.split(daylight.sky_code, anchor)
         else:
@@ -108,7 +111,7 @@ class Relighter:
         """The sun's code is joined again from a new shape, and its own intensity and residual."""
         shape = self._tensor(sun_shape.disc(max(size, sun_shape.CLEAR_SIZE))[..., None])
         code = self._factors.sun.join(self._factors.sun.split(daylight.sun_code)._replace(shape=shape))
-        return replace(daylight, sun_code=code, full_sun=replace(daylight.full_sun, size=size))
+        return replace(daylight, reshaped_code=code, full_sun=replace(daylight.full_sun, size=size))
 
     @torch.inference_mode()
     def with_sky_shape(self, daylight: Daylight, shape: np.ndarray) -> Daylight:

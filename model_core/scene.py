@@ -58,11 +58,8 @@ class Scene:
     @property
     def visibility(self) -> np.ndarray:
         """(rows, columns) over the photo, 0 shade .. 1 sun."""
-        return sharpen(self.mask) if self._even_visibility is None else np.full_like(self.mask, self._even_visibility)
-
-    @property
-    def _even_visibility(self) -> float | None:
-        return self.fixed_visibility if self.daylight.weather else 0.0
+        even = self.fixed_visibility if self.daylight.weather else 0
+        return sharpen(self.mask) if even is None else np.full_like(self.mask, even)
 
     @property
     def factors(self) -> LightFactors:
@@ -85,10 +82,14 @@ class Scene:
         for first in range(0, len(spots), POINTS_AT_ONCE):
             some = torch.tensor(spots[first : first + POINTS_AT_ONCE], device=self.relighter.device)
             codes, probability = self.read_points(some)
-            visibility = sharpen(probability)
-            if self._even_visibility is not None:
-                visibility = torch.full_like(visibility, self._even_visibility)
-            lights += self.relighter.local(self.daylight, self._sky, codes, visibility)
+            visibility = sharpen(probability) * bool(self.daylight.weather)
+            found = self.relighter.local(self.daylight, self._sky, codes, visibility)
+            if self.fixed_visibility is not None and self.daylight.weather:
+                # Shade goes with hidden sky in the renderer's experience, but an edit of it leaves the sky alone.
+                fixed = torch.full_like(visibility, self.fixed_visibility)
+                relit = self.relighter.local(self.daylight, self._sky, codes, fixed)
+                found = [replace(new, sky_lit=old.sky_lit) for new, old in zip(relit, found, strict=True)]
+            lights += found
         return lights
 
     def edit(
@@ -152,7 +153,9 @@ def _borrow(own: Daylight, sun: Daylight | None, sky: Daylight | None) -> Daylig
     if sun:
         irradiance = sun.full_sun.irradiance * np.float32(own.level / max(sun.level, 1e-20))
         full_sun = replace(own.full_sun, irradiance=irradiance, size=sun.full_sun.size)
-        own = replace(own, sun_code=sun.sun_code, full_sun=full_sun, weather=sun.weather)
+        own = replace(
+            own, sun_code=sun.sun_code, reshaped_code=sun.reshaped_code, full_sun=full_sun, weather=sun.weather
+        )
     if sky:
         radiance = sky.sky_radiance * np.float32(own.level / max(sky.level, 1e-20))
         own = replace(own, sky_code=sky.sky_code, cloudy_code=sky.cloudy_code, sky_radiance=radiance)

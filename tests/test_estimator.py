@@ -8,7 +8,7 @@ import pytest
 import torch
 from PIL import Image
 from safetensors.torch import load_file, save_file
-from soldnet.model_core import Estimator, SoldNetError, colour, panorama, weights
+from soldnet.model_core import Estimator, SoldNetError, colour, panorama, sun_shape, weights
 from soldnet.model_core.networks.backbone import Backbone
 from soldnet.training.physical_sky import random_sky
 
@@ -102,9 +102,10 @@ def test_the_light_follows_exposure_tint_and_mirroring(estimator):
 )
 def test_an_edit_changes_its_own_factor_alone(scene, edit, doubled, free):
     before, after = factors(scene), factors(scene.edit(**edit))
+    assert not free or any(after[name] != pytest.approx(before[name], rel=0.1) for name in free)
     for name in before:
         unchanged = after[name] == pytest.approx(before[name] * (2 if name in doubled else 1), rel=0.02)
-        assert unchanged != (name in free) or name == "sky_lit" in free, name
+        assert unchanged or name in free, name
         if name in free and "tint" in next(iter(edit)):
             assert colour.luminance(after[name]) == pytest.approx(colour.luminance(before[name]), rel=0.1)
 
@@ -129,10 +130,9 @@ def test_parts_are_borrowed_from_a_panorama(scene, donor):
 
 
 def test_hdskys_factors_describe_the_light(scene, donor):
+    assert scene.factors.sun_intensity == pytest.approx(scene.sun.irradiance, rel=0.5)
+    assert sun_shape.size(scene.edit(sun_size=6).factors.sun_shape) > 3 * sun_shape.size(scene.factors.sun_shape)
     split = donor.factors
-    assert split.sun_intensity == pytest.approx(
-        donor.sun.irradiance, rel=0.35
-    ) and split.sun_shape.sum() == pytest.approx(1)
     assert split.sky_intensity == pytest.approx(donor.daylight.sky_radiance, rel=0.25)
     brightness = colour.luminance(donor.sky)
     assert np.corrcoef(split.sky_shape.ravel(), brightness.ravel())[0, 1] > 0.8

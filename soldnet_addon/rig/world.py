@@ -22,6 +22,7 @@ def build(scene: Any) -> None:
         backdrop = nodes.shader("Background", radiance, seen, label="Backdrop")
         nodes.add("ShaderNodeOutputWorld", {0: backdrop}, target="CYCLES", label="Output for Cycles")
     nodes.arrange()
-    world.cycles.sampling_method = "NONE" if several else "AUTOMATIC"
+    world.cycles.sampling_method = "NONE" if several else "MANUAL"
+    world.cycles.sample_map_resolution = 1024 if own.sun_disc else 128  # the default costs seconds a render
     # EEVEE would otherwise turn the glow around the sun into a second sun.
     world.sun_threshold = 10 if own.sun_disc else 0
