@@ -9,6 +9,7 @@ import numpy as np
 from ..model_core import SoldNetError, edits
 from . import bake, jobs, lighting, placement, rig, state
 from .plate import Plate
+from .refresh import is_stale, refresh
 from .rig import controls
 from .state import ROLE
 
@@ -22,8 +23,8 @@ def _lit(scene: Any) -> Any:
 
 def _catch_up(scene: Any) -> jobs.Job:
     scene.update_tag()
-    if lighting.is_stale(scene, depsgraph := placement.evaluated(scene)):
-        yield from lighting.refresh(scene, depsgraph)
+    if is_stale(scene, depsgraph := placement.evaluated(scene)):
+        yield from refresh(scene, depsgraph)
         placement.evaluated(scene)
 
 

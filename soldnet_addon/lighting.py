@@ -1,4 +1,4 @@
-"""Estimate Lighting: from a plate and some objects to stored light, and keeping that in step with edits."""
+"""Estimate Lighting: from a plate and some objects to stored light."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -15,7 +15,6 @@ from .rig import controls, images, sun
 from .state import ROLE
 
 FACTS = ("sun", "sky_radiance", "sun_source", "sun_cone", "sunny", "doubt", "disagreement", "bounce")
-LAMP_EDITS = {"sun_azimuth", "sun_elevation", "sun_size", "sun_visibility"}  # these change the maps alone
 
 
 def ground_height(scene: Any, camera: Any) -> float | None:
@@ -62,7 +61,8 @@ def donors(scene: Any) -> dict[str, jobs.Source]:
 
 def signature(scene: Any, depsgraph: Any) -> dict[str, Any]:
     """All that the maps depend on, besides the photo and where things stand."""
-    return current_edits(scene, depsgraph) | {name: source.image.name for name, source in donors(scene).items()}  # pyright: ignore[reportAttributeAccessIssue]
+    names = {name: image.name for name in edits.DONORS if (image := getattr(scene.soldnet, name))}
+    return current_edits(scene, depsgraph) | names
 
 
 def shadow_hint(scene: Any, plate: Plate) -> Any:
@@ -84,11 +84,10 @@ def plan_catcher(scene: Any, camera: Any, placements: Sequence[Placement], wante
     return {"height": min(one.point[2] for one in placements) if height is None else height, "picture": True}
 
 
-def _spot(found: Placement, with_photo: bool) -> dict[str, Any]:
-    spot = {"point": found.point, "size": found.size}
-    return spot | (
-        {"eye": np.maximum((found.low + found.high) / 2, (-np.inf, -np.inf, found.point[2]))} if with_photo else {}
-    )
+def spot_of(found: Placement, with_photo: bool) -> dict[str, Any]:
+    eye = (found.low + found.high) / 2
+    eye[2] = max(eye[2], found.point[2])
+    return {"point": found.point, "size": found.size} | ({"eye": eye} if with_photo else {})
 
 
 def estimate(scene: Any, camera: Any, things: Sequence[Any], composite: bool = False, shadow: Any = None) -> jobs.Job:
@@ -116,11 +115,11 @@ def estimate(scene: Any, camera: Any, things: Sequence[Any], composite: bool = F
         view=asdict(view),
         shadow=shadow or shadow_hint(scene, plate),
         edits=changes,
-        spots=[_spot(found, bool(catcher)) for found in placements],
+        spots=[spot_of(found, bool(catcher)) for found in placements],
         catcher=catcher,
     )
     store(scene, plate, view, everything, placements, reply, catcher)
-    own.learn(laid=laid, turn=turn, applied=applied, frames=None, exposures=[1])
+    own.learn(laid=laid, turn=turn, frame=scene.frame_current, applied=applied, frames=None, exposures=[1])
     for light, one in zip(own.lights, poses, strict=True):
         light.learn(pose=one)
     if shadow:
@@ -146,22 +145,22 @@ def store(
     rig.set_objects(scene, things)
     own.version, own.camera = state.FORMAT_VERSION, plate.camera
     own.learn(view=asdict(view), yaw=reply.get("yaw", view.yaw), ground_height=catcher and catcher["height"])
-    _store_facts(scene, reply)
+    store_facts(scene, reply)
     images.store(own, "thumbnail", "Photo Thumbnail", reply["thumbnail"])
     if ground := reply.get("ground"):
         images.store(own, "ground_photo", "Ground Colour", ground["photo"])
         images.store(own, "ground_sunlit", "Ground Sunlight", ground["sunlit"])
         own.learn(foot=ground["foot"], reach=ground["reach"])
     for light, found, spot in zip(own.lights, placements, reply["spots"], strict=True):
-        _store_spot(light, spot, found)
+        store_spot(light, spot, found)
 
 
-def _store_facts(scene: Any, reply: dict[str, Any]) -> None:
+def store_facts(scene: Any, reply: dict[str, Any]) -> None:
     sun.follow_estimate(scene, reply["sun"])
     scene.soldnet.learn(**{name: reply[name] for name in FACTS if name in reply})
 
 
-def _store_spot(light: Any, spot: dict[str, Any], moved: Placement | None) -> None:
+def store_spot(light: Any, spot: dict[str, Any], moved: Placement | None) -> None:
     name = light.object.name
     images.store(light, "sky_lit", f"Sky Light: {name}", spot["sky_lit"])
     images.store(light, "sun_lit", f"Sun Bounce: {name}", spot["sun_lit"])
@@ -174,54 +173,3 @@ def _store_spot(light: Any, spot: dict[str, Any], moved: Placement | None) -> No
         across_edge=spot.get("across_edge", False),
         maps=spot.get("maps", 1),
     )
-
-
-def moved_lights(scene: Any, depsgraph: Any) -> list[Any]:
-    own = scene.soldnet
-    if not own.live or depsgraph.mode != "VIEWPORT":
-        return []
-    return [light for light in own.lights if light.object and light.known.get("pose") != pose(light.object, depsgraph)]
-
-
-def is_stale(scene: Any, depsgraph: Any) -> bool:
-    own = scene.soldnet
-    if not own.lights or own.baked or own.version != state.FORMAT_VERSION or scene.library:
-        return False
-    return signature(scene, depsgraph) != own.known["applied"] or bool(moved_lights(scene, depsgraph))
-
-
-def refresh(scene: Any, depsgraph: Any) -> jobs.Job:
-    """Relight the maps after an edit, and in Live mode follow what has moved. The photo's pass is reused."""
-    own = scene.soldnet
-    if rig.is_shared(scene):
-        return (yield from estimate(scene, own.camera, []))
-    before, applied, moved = own.known["applied"], signature(scene, depsgraph), moved_lights(scene, depsgraph)
-    changed = {name for name in before | applied if before.get(name) != applied.get(name)}
-    own.learn(applied=applied)  # now, so that a failure is not tried again at every redraw
-    for light in moved:
-        light.learn(pose=pose(light.object, depsgraph))
-    plate, things = Plate.of(scene, own.camera), [light.object for light in moved]
-    places = placement.place(scene, depsgraph, things, ground_height(scene, own.camera)) if moved else []
-    lights = [light for light in own.lights if light.object and (changed or light in moved or light == own.lights[0])]
-    found = [places[moved.index(light)] if light in moved else None for light in lights]
-    spots = [
-        _spot(one, bool(own.catcher)) if one else {name: light.known[name] for name in ("point", "size")}
-        for light, one in zip(lights, found, strict=True)
-    ]
-    maps_only = depsgraph.mode == "RENDER" or (not moved and changed <= LAMP_EDITS)  # a render's rig must stay
-    reply = yield from jobs.ask(
-        "light",
-        {"photo": plate.source(own.known["turn"])} | donors(scene),
-        view=own.known["view"],
-        shadow=shadow_hint(scene, plate),
-        edits=current_edits(scene, depsgraph),
-        spots=spots,
-        catcher={"picture": False} if own.catcher and not maps_only else None,
-    )
-    for light, spot, one in zip(lights, reply["spots"], found, strict=True):
-        _store_spot(light, spot, one)
-    if maps_only:
-        sun.draw_disc(scene, depsgraph)
-    else:
-        _store_facts(scene, reply)
-        rig.build(scene)

@@ -6,8 +6,9 @@ import bpy
 from bpy.app import handlers
 
 from ..model_core import SoldNetError
-from . import jobs, lighting, placement, rig
+from . import jobs, placement, rig
 from .jobs import session
+from .refresh import is_stale, refresh
 from .rig import images
 
 POLL_SECONDS = 0.004
@@ -31,11 +32,9 @@ class _Follower:
     def __call__(self) -> float | None:
         if not session.run:
             scene = bpy.context.scene
-            if bpy.app.is_job_running("RENDER") or not lighting.is_stale(
-                scene, depsgraph := placement.evaluated(scene)
-            ):
+            if bpy.app.is_job_running("RENDER") or not is_stale(scene, depsgraph := placement.evaluated(scene)):
                 return None
-            self.run = jobs.Run(lighting.refresh(scene, depsgraph))
+            self.run = jobs.Run(refresh(scene, depsgraph))
         if self.run and not self.run.over:
             _advance(self.run, wait=False)
             if self.run.over:
@@ -62,8 +61,8 @@ def _on_change(scene: Any, depsgraph: Any) -> None:
     if not (bpy.app.background or depsgraph.mode == "RENDER"):
         if not bpy.app.timers.is_registered(_follow):
             bpy.app.timers.register(_follow)
-    elif not session.run and not rig.is_shared(scene) and lighting.is_stale(scene, depsgraph):
-        _advance(jobs.Run(lighting.refresh(scene, depsgraph)), wait=True)
+    elif not session.run and not rig.is_shared(scene) and is_stale(scene, depsgraph):
+        _advance(jobs.Run(refresh(scene, depsgraph)), wait=True)
 
 
 @handlers.persistent

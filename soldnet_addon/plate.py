@@ -97,9 +97,9 @@ class Plate:
         turn = max(unmirrored, key=lambda turn: sides[turn][1] @ above / np.linalg.norm(sides[turn][1]))
         return View.from_frame(camera.matrix_world.translation, centre, *sides[turn]), turn + 1
 
-    def source(self, turn: int) -> sources.Still | sources.Frame:
+    def source(self, turn: int, frame: int | None = None) -> sources.Still | sources.Frame:
         if self.is_footage:
-            return sources.Frame(self, self.scene.frame_current, turn)
+            return sources.Frame(self, self.scene.frame_current if frame is None else frame, turn)
         return sources.Still(self.picture, turn)
 
     def add_node(self, tree: Any) -> Any:

@@ -80,11 +80,12 @@ def claim(scene: Any) -> None:
     """Let go of parts that another scene shares, and of those that the user deleted. They are made again."""
     own = scene.soldnet
     if is_shared(scene):
-        turned = own.sun and (own.sun.matrix_world.copy(), own.sun.data.angle)
+        if lamp := own.sun and own.sun.copy():  # it holds the edits of the sun, and their keyframes
+            lamp.data = lamp.data.copy()
         _discard(scene)
-        if turned:
-            lamp = sun.lamp(scene)
-            lamp.matrix_world, lamp.data.angle = turned
+        if lamp:
+            own.sun = lamp
+            sun.lamp(scene)
     for name in ("sun", "catcher", "ground_mask"):
         if (thing := getattr(own, name)) and scene not in thing.users_scene:
             parts.discard(scene, own, name)
