@@ -71,6 +71,7 @@ def _add_plate(camera: Any, name: str, reply: dict[str, Any]) -> Any:
     for old in list(backgrounds):
         old.show_background_image = False
         if (picture := old.image) and sources.NOTES in picture:
+            old.image = None  # or Blender goes on counting it as used
             backgrounds.remove(old)
     background = backgrounds.new()
     background.image, background.alpha, background.frame_method = image, 1, "FIT"

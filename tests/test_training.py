@@ -81,7 +81,7 @@ def test_all_stages_train_and_the_result_loads_and_scores(data, dataset, tmp_pat
     options = ["--size", "tiny", "--steps", "1", "--batch-size", "2", "--pictures", "4", "--workers", "0"]
     assert main(["train", "all", "--dataset", str(dataset), "--out", str(tmp_path), *options]) == 0
     assert np.isfinite(Estimator.load(tmp_path).estimate(np.zeros((8, 8, 3), np.uint8)).at(0.5, 0.5).panorama()).all()
-    assert len(list(tmp_path.glob("logs/*/*/events*"))) == 4
+    assert len(list(tmp_path.glob("logs/*/events*"))) == 4
     assert (
         main(
             [

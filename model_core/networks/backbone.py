@@ -38,7 +38,11 @@ class _AdaptedLinear(_Pretrained):
         self.merged = rank == 0
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return F.linear(tokens, self.weight if self.merged else self.weight.addmm(self.up, self.down), self.bias)
+        if not (self.merged and tokens.is_cpu):
+            return F.linear(tokens, self.weight if self.merged else self.weight.addmm(self.up, self.down), self.bias)
+        # The same product as a convolution goes to oneDNN, which unlike MKL uses the widest vectors on any make of CPU.
+        maps = F.conv2d(tokens[:, :, None].permute(0, 3, 1, 2), self.weight[..., None, None], self.bias)
+        return maps[..., 0].mT
 
 
 class _Block(nn.Module):
