@@ -130,6 +130,7 @@ def test_a_stretched_plate_projects_as_blender_does(studio, turn, shift_x, shift
     scene.render.resolution_x, scene.render.resolution_y = (90, 160) if upright else (160, 90)
     scene.camera.rotation_euler = math.pi / 2 + turn[0], turn[1], turn[2]
     data.shift_x, data.shift_y, data.sensor_fit = shift_x, shift_y, fit
+    data.background_images[0].frame_method = "STRETCH"
     view = view_of(scene)[0]
     for u, v in product((0.1, 0.8), (0.3, 0.9)):
         x, y, _ = world_to_camera_view(
