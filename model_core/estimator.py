@@ -23,7 +23,7 @@ from .networks.backbone import PATCH
 from .networks.factors import Factors
 from .networks.global_light import GlobalLight
 from .networks.local_light import LocalLightNet
-from .networks.photo_net import SUN_GRID, PhotoNet, Reading, Seen, patch_grid
+from .networks.photo_net import SUN_GRID, PhotoNet, Reading, Seen, patch_grid, shown_radiance
 from .photo import Photo, as_photo
 from .relight import Daylight, Relighter
 from .scene import Scene
@@ -150,6 +150,7 @@ class Estimator:
             daylight=self._daylight(reading, direction, sunny),
             relighter=self._relighter,
             read_points=read_points,
+            read_ground=lambda points: shown_radiance(reading, points[None])[0],
         )
 
     def from_panorama(self, source: str | os.PathLike[str] | bytes | np.ndarray) -> Scene:

@@ -10,14 +10,16 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from . import edits
+from . import edits, panorama
 from .camera import Camera
 from .errors import SoldNetError
-from .lighting import USUAL_POINT, LocalLight, Sun
+from .lighting import MAP_ROWS, USUAL_POINT, LocalLight, Sun
 from .networks.global_light import SKY_SHAPE
 from .relight import Daylight, LightFactors, Relighter, to_maps
 
 POINTS_AT_ONCE = 32  # bounds the memory that many points take
+MAX_GROUND_GAIN = 2.5
+_NEAR_GROUND = (-4 * panorama.directions(MAP_ROWS, 2 * MAP_ROWS)[:, :1, 2:]).clip(0, 1)
 EDITED = "an edit"
 
 
@@ -40,6 +42,9 @@ class Scene:
     relighter: Relighter = field(repr=False)
     # (n, 2) points -> their (n, 64) local codes and (n, 1) probabilities of sun
     read_points: Callable[[Tensor], tuple[Tensor, Tensor]] = field(repr=False)
+    # (n, 2) points -> the (n, 3) radiance that the photo shows there; None if the ground is not the photo's
+    read_ground: Callable[[Tensor], Tensor] | None = field(default=None, repr=False)
+    unedited: "Scene | None" = field(default=None, repr=False)
     fixed_visibility: float | None = None
 
     @property
@@ -81,16 +86,25 @@ class Scene:
         lights = []
         for first in range(0, len(spots), POINTS_AT_ONCE):
             some = torch.tensor(spots[first : first + POINTS_AT_ONCE], device=self.relighter.device)
-            codes, probability = self.read_points(some)
-            visibility = sharpen(probability) * bool(self.daylight.weather)
-            found = self.relighter.local(self.daylight, self._sky, codes, visibility)
-            if self.fixed_visibility is not None and self.daylight.weather:
-                # Shade goes with hidden sky in the renderer's experience, but an edit of it leaves the sky alone.
-                fixed = torch.full_like(visibility, self.fixed_visibility)
-                relit = self.relighter.local(self.daylight, self._sky, codes, fixed)
-                found = [replace(new, sky_lit=old.sky_lit) for new, old in zip(relit, found, strict=True)]
+            found = self._render(some)
+            if self.read_ground:  # against the estimate, so that an edit still relights the ground
+                estimated = self.unedited._render(some) if self.unedited else found
+                shown = self.read_ground(some).cpu().numpy()
+                found = [_on_shown_ground(*one) for one in zip(found, estimated, shown, strict=True)]
             lights += found
         return lights
+
+    def _render(self, points: Tensor) -> list[LocalLight]:
+        codes, probability = self.read_points(points)
+        visibility = sharpen(probability) * bool(self.daylight.weather)
+        found = self.relighter.local(self.daylight, self._sky, codes, visibility)
+        if self.fixed_visibility is None or not self.daylight.weather:
+            return found
+        # Shade goes with hidden sky in the renderer's experience, but an edit of it leaves the sky alone.
+        relit = self.relighter.local(
+            self.daylight, self._sky, codes, torch.full_like(visibility, self.fixed_visibility)
+        )
+        return [replace(new, sky_lit=old.sky_lit) for new, old in zip(relit, found, strict=True)]
 
     def edit(
         self,
@@ -136,6 +150,8 @@ class Scene:
         return replace(
             self,
             daylight=light,
+            unedited=self.unedited or self,
+            read_ground=None if local_from else self.read_ground,
             sun_source=self.sun_source if sun_azimuth is None and sun_elevation is None else EDITED,
             fixed_visibility=self.fixed_visibility if sun_visibility is None else float(sun_visibility),
             read_points=self.read_points if local_from is None else self._surrounded_by(local_from),
@@ -146,6 +162,14 @@ class Scene:
         with torch.inference_mode():
             code = donor.read_points(torch.tensor([USUAL_POINT], device=self.relighter.device))[0]
         return lambda points: (code.expand(len(points), -1), self.read_points(points)[1])
+
+
+def _on_shown_ground(light: LocalLight, estimated: LocalLight, shown: np.ndarray) -> LocalLight:
+    """The ground under a spot is the one part of its map that the photo shows, so it is scaled to match."""
+    below = estimated.sky_lit[-MAP_ROWS // 4 :] + estimated.sun_lit[-MAP_ROWS // 4 :]
+    ratio = (shown / np.maximum(below.mean((0, 1)), 1e-9)).clip(1 / MAX_GROUND_GAIN, MAX_GROUND_GAIN)
+    gain = ratio**_NEAR_GROUND
+    return replace(light, sky_lit=light.sky_lit * gain, sun_lit=light.sun_lit * gain)
 
 
 def _borrow(own: Daylight, sun: Daylight | None, sky: Daylight | None) -> Daylight:

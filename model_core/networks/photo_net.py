@@ -16,6 +16,7 @@ SUN_GRID = (8, 32)
 MAX_ASPECT = 8
 SUN_ON_GROUND = 0.17  # the sine of a usual elevation, over pi
 HUE_TRUST = 0.8
+FLOOR = 0.01  # under the log of a pixel
 
 
 def patch_grid(aspect: float, patches: int) -> tuple[int, int]:
@@ -47,6 +48,13 @@ class Reading(NamedTuple):
     features: Tensor
     context: Tensor
     mean: Tensor  # as in `Seen`
+
+
+def shown_radiance(reading: Reading, points: Tensor) -> Tensor:
+    """(n, points, 3) the photo's linear colour around (n, points, 2)."""
+    return (hourglass.sample(reading.features[:, -3:], points[:, :, None])[..., 0].exp().mT - FLOOR) * reading.mean[
+        :, None
+    ]
 
 
 class _Attention(nn.Module):
@@ -130,7 +138,7 @@ class PhotoNet(nn.Module):
         # A plain power is near enough to sRGB here: the light is learnt as a multiple of this mean.
         linear = F.adaptive_avg_pool2d((image / 255).pow(2.2), (rows, columns))
         mean = linear.mean((2, 3)) + 1e-4
-        return Seen(kept, (linear / mean[..., None, None] + 0.01).log(), mean)
+        return Seen(kept, (linear / mean[..., None, None] + FLOOR).log(), mean)
 
     def read(self, seen: Seen, rays: Tensor) -> Reading:
         """`rays` are the (n, rows, columns, 3) directions of the patches."""
