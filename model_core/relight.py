@@ -130,6 +130,8 @@ class Relighter:
     @torch.inference_mode()
     def encode(self, radiance: np.ndarray) -> tuple[Daylight, Tensor]:
         """An HDR panorama's daylight, and the (1, 64) local code of where its camera stood."""
+        if not radiance[: len(radiance) // 2].any():
+            raise SoldNetError("The panorama shows no open sky: its upper half is black")
         split = skies.split_sun(panorama.resize(radiance, min(radiance.shape[1], PANORAMA_WIDTH)))
         open_sky, mask = map(self._tensor, skies.open_sky(split.upper, SKY_SHAPE[1]))
         clear = (mask > 0.9).float()

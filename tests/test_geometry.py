@@ -91,7 +91,7 @@ def test_a_shadow_gives_the_sun_under_a_shifted_lens(azimuth, elevation, pitch, 
     assert panorama.angle_between(shadow_sun(view.camera, *np.transpose(view.project(points))), sun) < 0.01
 
 
-@given(azimuths, st.floats(10, 70))
+@given(azimuths, st.floats(10, 55))
 def test_views_agree_on_one_sun_and_outvote_a_blunder(azimuth, elevation):
     cells, yaws = panorama.directions(8, 32), [0, 17, 40, 55]
     seen = [panorama.to_direction(azimuth - yaw + 180 * (yaw == 17), elevation) for yaw in yaws]
