@@ -73,7 +73,6 @@ def _describe(key: Key, edits: Plain) -> Plain:
         "sun_cone": scene.sun_cone,
         "sunny": scene.sunny,
         "doubt": scene.doubt or "",
-        "disagreement": view.camera.disagreement(scene.seen_camera),
         "thumbnail": encode_radiance(colour.bytes_to_linear(as_photo(pixels, THUMBNAIL).pixels)),
     }
 
@@ -173,7 +172,10 @@ class Service:
         scene = motion.edited(key.scene, key.view, edits)
         points = key.view.nearest(np.array([spot["point"] for spot in spots]))
         lights, picture = scene.at_points(points), self._picture(sources["photo"])
-        reply = _describe(key, edits) | {"spots": []}
+        reply = _describe(key, edits) | {
+            "spots": [],
+            "disagreement": key.view.camera.disagreement(picture.sight.camera),
+        }
         # Blender applies a fixed visibility itself, so it is told the estimated one.
         unfixed = replace(scene, fixed_visibility=None)
         as_estimated = lights if scene.fixed_visibility is None else unfixed.at_points(points)

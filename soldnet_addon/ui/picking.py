@@ -76,13 +76,10 @@ class SOLDNET_OT_place_object(Picking):
 
     points: FloatVectorProperty(size=2, default=(0.5, 0.8), options=HIDDEN)
 
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        cls.poll_message_set("Select the object to place")
-        return any(map(placement.can_be_lit, selection(context)))
-
     def job(self, context: Any) -> jobs.Job:
-        scene, thing = context.scene, next(filter(placement.can_be_lit, selection(context)))
+        scene, thing = context.scene, next(filter(placement.can_be_lit, selection(context)), None)
+        if not thing:
+            raise SoldNetError("No object is selected. Select the object to place")
         editing.stand_at(scene, scene.camera, thing, *self.points)
         if thing in lighting.lit_objects(scene) and not scene.soldnet.baked:
             return (yield from lighting.estimate(scene, scene.camera, [thing]))

@@ -43,6 +43,9 @@ def test_load_photo_sets_the_plate_the_size_and_a_camera(studio):
     assert scene.soldnet.camera_height == pytest.approx(1.6)
     scene.soldnet.camera_height = 3
     assert scene.camera.location.z == pytest.approx(3)
+    studio.light(studio.ball())
+    assert studio.state.known["disagreement"] < 0.5
+    bpy.ops.soldnet.restore()
     before = studio.census()
     studio.load()
     assert studio.census()[0]["objects"] == before[0]["objects"] and len(studio.census()[0]["images"]) == 1
