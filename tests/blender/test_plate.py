@@ -43,7 +43,7 @@ def test_load_photo_sets_the_plate_the_size_and_a_camera(studio):
     assert scene.soldnet.camera_height == pytest.approx(1.6)
     scene.soldnet.camera_height = 3
     assert scene.camera.location.z == pytest.approx(3)
-    studio.light(studio.ball())
+    studio.light(studio.ball(studio.sun))
     assert studio.state.known["disagreement"] < 0.5
     bpy.ops.soldnet.restore()
     before = studio.census()
