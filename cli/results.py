@@ -12,6 +12,7 @@ import numpy as np
 
 from ..model_core.lighting import LocalLight
 from ..model_core.map_files import write_map
+from ..model_core.panorama import UP
 from ..model_core.photo import Photo
 from .preview import draw_preview
 
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 REPORT = "lighting.json"
 REPORT_VERSION = 1
 PREVIEW = "preview.jpg"
-UP = np.array([[0, 0, 1]], np.float32)
 
 
 class ResultFolders:

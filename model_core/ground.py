@@ -13,7 +13,6 @@ DETAIL_HEIGHT = 256
 ENERGY_ALLOWANCE = 0.03  # by which the photo may change a map's energy
 CLIPPED = 0.9  # the photo says only "at least this bright" from here up
 MIN_EDGE_SAMPLES = 12
-UP = np.array([[0, 0, 1]], np.float32)
 
 
 class GroundPicture:
@@ -80,7 +79,7 @@ def photo_detail(light: LocalLight, linear: np.ndarray, view: View, eye: np.ndar
 
 def ground_irradiance(light: LocalLight) -> tuple[np.ndarray, np.ndarray]:
     """RGB on level ground from all but the sun, and from the unshaded sun."""
-    diffuse = panorama.irradiance(light.sky_lit + light.sun_lit, UP)[0]
+    diffuse = panorama.irradiance(light.sky_lit + light.sun_lit, panorama.UP)[0]
     return diffuse, light.sun.irradiance * max(light.sun.direction[2], 0)
 
 

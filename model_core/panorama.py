@@ -10,6 +10,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
+UP = np.array([[0, 0, 1]], np.float32)  # the normal of level ground, as `irradiance` takes it
+
 
 def to_direction(azimuth: ArrayLike, elevation: ArrayLike) -> np.ndarray:
     """Angles -> (..., 3) unit vectors."""

@@ -34,10 +34,9 @@ def local_light(scene: Any, light: Any) -> LocalLight:
     )
     irradiance = np.array(own.known["sun"]["irradiance"], np.float32) * sun_gain
     azimuth, elevation = sun.angles(own)
-    fixed = controls.fixed_visibility(scene)
     return LocalLight(
         Sun(azimuth, elevation, irradiance, float(np.degrees(own.sun.data.angle))),
-        controls.at_frame(scene, light.known["visibility"]) if fixed is None else fixed,
+        controls.visibility_now(scene, light),
         sky_lit * sky_gain,
         sun_lit * sun_gain,
     )

@@ -59,7 +59,7 @@ def _own_camera(scene: Any, fields: dict[str, Any]) -> Any:
     return camera
 
 
-def _add_plate(camera: Any, name: str, reply: dict[str, Any]) -> Any:
+def _add_plate(camera: Any, name: str, reply: dict[str, Any]) -> None:
     image = bpy.data.images.new(name, 1, 1)
     file = f"{Path(name).stem}-plate{reply['suffix']}"  # so that unpacking never overwrites the original
     image.pack(data=reply["data"], data_len=len(reply["data"]))
@@ -76,7 +76,6 @@ def _add_plate(camera: Any, name: str, reply: dict[str, Any]) -> Any:
     background = backgrounds.new()
     background.image, background.alpha, background.frame_method = image, 1, "FIT"
     background.display_depth, camera.data.show_background_images = "BACK", True
-    return image
 
 
 def load(scene: Any, path: Path, camera: Any = None) -> jobs.Job:
@@ -85,8 +84,8 @@ def load(scene: Any, path: Path, camera: Any = None) -> jobs.Job:
     if not path.is_file():
         raise SoldNetError(f"There is no photo at '{path}'")
     reply = yield from jobs.ask("load", path=str(path.resolve()))
-    if not (camera or _is_matched(camera := scene.camera)) or not camera:
-        camera = _own_camera(scene, reply["camera"])
+    if not camera:
+        camera = scene.camera if _is_matched(scene.camera) else _own_camera(scene, reply["camera"])
     scene.camera, render = camera, scene.render
     render.resolution_x, render.resolution_y = reply["notes"]["size"]
     render.resolution_percentage, render.pixel_aspect_x, render.pixel_aspect_y = 100, 1, 1

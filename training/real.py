@@ -20,7 +20,7 @@ LDR_LABELS = Path(__file__).with_name("ldr_suns.csv")  # model-labelled: see the
 
 def _ground_labels(sky: Sky) -> tuple[np.ndarray, np.ndarray]:
     """Ground that is too bright to be in shade, and ground that is too dark to be in the sun."""
-    diffuse = colour.luminance(panorama.irradiance(sky.upper, np.array([[0, 0, 1]], np.float32)))[0]
+    diffuse = colour.luminance(panorama.irradiance(sky.upper, panorama.UP))[0]
     total = diffuse + colour.luminance(sky.sun.irradiance) * sky.sun.direction[2]
     albedo = np.pi * colour.luminance(panorama.resize(sky.radiance, 512)) / total
     ground = (panorama.directions(256, 512)[..., 2] < -0.1) & (diffuse / total < 0.4)

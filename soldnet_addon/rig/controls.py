@@ -97,6 +97,12 @@ def at_frame(scene: Any, values: Sequence[float]) -> float:
     return float(np.interp(scene.frame_current - start, range(len(values)), values))
 
 
+def visibility_now(scene: Any, light: Any) -> float:
+    """An object's share of the sun at the current frame: as fixed, or else as estimated."""
+    fixed = fixed_visibility(scene)
+    return at_frame(scene, light.known["visibility"]) if fixed is None else fixed
+
+
 def _light(scene: Any, kind: str) -> np.ndarray:
     """The RGB of the sun or the sky, at a luminance of 1."""
     known = scene.soldnet.known

@@ -36,8 +36,7 @@ def _spot(scene: Any, light: Any) -> dict[str, str]:
     """A label's text and icon."""
     if not any(scene.soldnet.known["sun"]["irradiance"]):
         return {"text": "Overcast", "icon": "OUTLINER_DATA_VOLUME"}
-    fixed = controls.fixed_visibility(scene)
-    visibility = controls.at_frame(scene, light.known["visibility"]) if fixed is None else fixed
+    visibility = controls.visibility_now(scene, light)
     if light.known["across_edge"] and scene.soldnet.catcher:
         return {"text": "Across a shadow's edge", "icon": "IMAGE_ALPHA"}
     sunlit = visibility > 0.5
