@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..model_core.formats.map_files import write_map
 from ..model_core.lighting import LocalLight
-from ..model_core.map_files import write_map
 from ..model_core.panorama import UP
 from ..model_core.photo import Photo
 from .preview import draw_preview

@@ -76,7 +76,7 @@ def _require_folder(path: Path | None) -> None:
 
 
 def _download(arguments: argparse.Namespace) -> int:
-    from ..training import polyhaven
+    from ..training.data import polyhaven
 
     print(polyhaven.CREDIT)
     failures = polyhaven.download(arguments.out, arguments.limit)
@@ -87,8 +87,8 @@ def _download(arguments: argparse.Namespace) -> int:
 
 def _make_data(arguments: argparse.Namespace) -> None:
     _require_folder(arguments.data)
-    from ..training import real
     from ..training.city.generate import generate
+    from ..training.data import real
     from .rendering import logged_to
 
     index, count = arguments.shard
@@ -118,8 +118,8 @@ def _evaluate(arguments: argparse.Namespace) -> None:
     _require_folder(arguments.data)
     _require_folder(arguments.dataset)
     from ..model_core import Estimator
-    from ..training import report
-    from ..training.evaluate import evaluate
+    from ..training.scoring import report
+    from ..training.scoring.evaluate import evaluate
 
     results = evaluate(
         Estimator.load(arguments.weights, arguments.device),

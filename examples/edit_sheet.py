@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from soldnet.cli.preview import draw_ball
 from soldnet.model_core import Estimator, colour, panorama
-from soldnet.training.physical_sky import random_sky
+from soldnet.training.data.physical_sky import random_sky
 
 photo, output = sys.argv[1:]
 estimator = Estimator.load()

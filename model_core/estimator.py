@@ -13,11 +13,12 @@ from numpy.typing import ArrayLike
 from PIL import Image
 from torch import Tensor
 
-from . import hints_exif, map_files, panorama, reach, sun_position, sun_shape
+from . import panorama, reach
 from . import weights as stored
 from .camera import Camera
 from .errors import SoldNetError
-from .hints_shadow import shadow_sun
+from .formats import map_files
+from .light.relight import Daylight, Relighter
 from .lighting import Sun
 from .networks import mirror
 from .networks.backbone import PATCH
@@ -26,8 +27,9 @@ from .networks.global_light import GlobalLight
 from .networks.local_light import LocalLightNet
 from .networks.photo_net import SUN_GRID, PhotoNet, Reading, Seen, patch_grid, shown_radiance
 from .photo import Photo, as_photo
-from .relight import Daylight, Relighter
 from .scene import Scene
+from .sun import hints_exif, sun_position, sun_shape
+from .sun.hints_shadow import shadow_sun
 
 READ_SIDE = 768  # photos are decoded at about this size, then resampled for the network
 CAMERA_LIMITS = {"hfov": (1, 170), "pitch": (-90, 90), "roll": (-180, 180)}

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import torch
 
-from . import colour, panorama, sun_position
+from . import colour, panorama
 from .camera import View
 from .errors import SoldNetError
 from .estimator import READ_SIDE, Estimator, sun_gate
+from .light.relight import Daylight
 from .lighting import Sun
 from .photo import Photo, as_photo
-from .relight import Daylight
 from .sampling import coverage, resample
 from .scene import Scene
+from .sun import sun_position
 
 MAX_KEYS = 32  # frames that go through the network and stay in memory
 THUMBNAIL = 96

@@ -9,10 +9,10 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
-from . import decoding
 from .errors import SoldNetError
-from .exif import field_of_view, read_capture
-from .hints_exif import Candidate, candidates
+from .formats import decoding
+from .formats.exif import field_of_view, read_capture
+from .sun.hints_exif import Candidate, candidates
 
 FileSource = str | os.PathLike[str] | bytes
 

@@ -13,9 +13,9 @@ from torch import Tensor
 from . import edits, panorama
 from .camera import Camera
 from .errors import SoldNetError
+from .light.relight import Daylight, LightFactors, Relighter, to_maps
 from .lighting import MAP_ROWS, USUAL_POINT, LocalLight, Sun
 from .networks.global_light import SKY_SHAPE
-from .relight import Daylight, LightFactors, Relighter, to_maps
 
 POINTS_AT_ONCE = 32  # bounds the memory that many points take
 MAX_GROUND_GAIN = 2.5

@@ -2,7 +2,9 @@
 
 import bpy
 
-from . import jobs, live, preferences, state
+from . import jobs, preferences
+from .actions import live
+from .scene import state
 from .ui import operators, panel, picking, previews
 
 CLASSES = (*preferences.CLASSES, *state.CLASSES, *operators.CLASSES, *picking.CLASSES, *panel.CLASSES)

@@ -13,9 +13,11 @@ import bpy
 
 from .. import register, unregister
 from ..model_core import LocalLight, SoldNetError
-from . import bake, editing, export, jobs, lighting, photo_setup, rig, state
-from .editing import edit, mark_holdouts, reset_edits
+from . import jobs, rig
+from .actions import bake, editing, export, lighting, photo_setup
+from .actions.editing import edit, mark_holdouts, reset_edits
 from .jobs import stop_worker
+from .scene import state
 
 __all__ = [
     "SoldNetError",

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import bpy
 
 from ..model_core.worker.client import WorkerSettings
-from . import dependencies
+from .install import dependencies
 from .ui.redraw import redraw
 
 ADDON = __name__.rsplit(".", 2)[0]

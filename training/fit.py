@@ -19,9 +19,10 @@ from ..model_core.networks.factors import Factors
 from ..model_core.networks.global_light import GlobalLight
 from ..model_core.networks.local_light import LocalLightNet
 from ..model_core.networks.photo_net import PhotoNet
-from . import scores, shards
-from .frozen import FrozenPictures
-from .samples import Pictures
+from .data import shards
+from .data.frozen import FrozenPictures
+from .data.samples import Pictures
+from .scoring import scores
 from .sizes import SIZES
 from .stages.base import Schedule, Source, Stage
 from .stages.estimator_stage import EstimatorStage

@@ -10,8 +10,9 @@ import numpy as np
 
 from ...model_core.errors import SoldNetError
 from ...model_core.files import written_whole
-from ...soldnet_addon import api, compat, placement, state
-from ...soldnet_addon.plate import Plate
+from ...soldnet_addon import api, compat
+from ...soldnet_addon.scene import placement, state
+from ...soldnet_addon.scene.plate import Plate
 from ..rendering import logged_to, render_to
 from .job_list import OUTPUT_FORMATS, RESULT_VERSION, Job, result_file
 

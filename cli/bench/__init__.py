@@ -17,16 +17,16 @@ def add_parser(subparsers: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from ...model_core import Estimator
-    from ...training import bench
+    from . import timing
 
-    estimator, unit, has_blender = Estimator.load(device=arguments.device), bench.unit(), bool(find_spec("bpy"))
+    estimator, unit, has_blender = Estimator.load(device=arguments.device), timing.unit(), bool(find_spec("bpy"))
     sizes, frames = ((1, 24), [10]) if arguments.quick else ((1, 24, 100), [10, 100, 1000])
     print(f"One unit is {1000 * unit:.1f} ms.\n\n| what | ms | units | peak MB |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        photos = {size: bench.write_photo(Path(scratch), size) for size in sizes}
+        photos = {size: timing.write_photo(Path(scratch), size) for size in sizes}
         timings = [
-            bench.api_timings(estimator, photos, frames),
-            bench.command_timings(photos, arguments.device, has_blender),
+            timing.api_timings(estimator, photos, frames),
+            timing.command_timings(photos, arguments.device, has_blender),
         ]
         if has_blender:
             from .operators import operator_timings

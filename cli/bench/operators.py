@@ -8,8 +8,8 @@ from typing import Any
 import bpy
 
 from ...soldnet_addon import api, jobs
-from ...training.bench import Cost, Timing, cold, fresh_copies, timed
 from ..rendering import logged_to
+from .timing import Cost, Timing, cold, fresh_copies, timed
 
 ENABLE = """
 import bpy, time

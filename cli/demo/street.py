@@ -10,11 +10,11 @@ from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from ...model_core import Sun, colour, panorama
-from ...model_core.exif import FULL_FRAME_DIAGONAL
+from ...model_core.formats.exif import FULL_FRAME_DIAGONAL
 from ...training.city import materials, props, structures
 from ...training.city.mesh import Mesh
 from ...training.city.studio import Studio
-from ...training.physical_sky import random_sky
+from ...training.data.physical_sky import random_sky
 from .textures import write_textures
 
 SKY_SEED, STREET_SEED = 30, 3

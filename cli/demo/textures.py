@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from ...model_core.colour import linear_to_bytes
-from ...training.physical_sky import fractal
+from ...training.data.physical_sky import fractal
 
 SIZE = 512
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from .. import sun_shape
+from ..sun import sun_shape
 from . import layers
 from .global_light import CLOUDY_CODE, SKY_CODE, SUN_CODE, SkyAutoencoder
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .. import sun_shape
+from ..sun import sun_shape
 from . import layers
 
 SKY_SHAPE = (32, 128)

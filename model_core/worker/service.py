@@ -13,18 +13,20 @@ from typing import Any
 
 import numpy as np
 
-from .. import colour, decoding, ground, motion, reach
+from .. import colour, reach
 from ..camera import View
 from ..edits import DONORS
 from ..errors import SoldNetError
 from ..estimator import READ_SIDE, Estimator, Sight
 from ..footage import Footage, Key
-from ..hints_exif import Candidate
+from ..formats import decoding
+from ..formats.map_files import encode_radiance, write_map
+from ..formats.plate_file import make_plate
+from ..light import ground, motion
 from ..lighting import LocalLight
-from ..map_files import encode_radiance, write_map
 from ..photo import Photo, as_photo, read_photo
-from ..plate_file import make_plate
 from ..scene import Scene
+from ..sun.hints_exif import Candidate
 
 KEPT = 8  # pictures
 THUMBNAIL = 192

@@ -5,9 +5,9 @@ from typing import Any
 
 import bpy
 
-from .. import placement
-from ..plate import Plate
-from ..state import ROLE
+from ..scene import placement
+from ..scene.plate import Plate
+from ..scene.state import ROLE
 from . import catcher, compositor, controls, domes, overrides, parts, shade, sun, world
 
 _LIGHT_PARTS = (*domes.FIELDS, "shade", "sky_lit", "sun_lit", "detail")

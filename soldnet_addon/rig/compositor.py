@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from .. import compat
-from ..plate import Plate
+from ..scene.plate import Plate
 from . import overrides, parts
 from .nodes import Nodes
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import bpy
 
-from .. import compat, placement
+from .. import compat
+from ..scene import placement
 from . import controls, maps, parts, sun
 from .nodes import Nodes
 

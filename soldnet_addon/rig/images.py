@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..state import ROLE
+from ..scene.state import ROLE
 from . import parts
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from .. import compat
-from ..state import ROLE
+from ..scene.state import ROLE
 from .nodes import Nodes
 
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...model_core import colour, panorama
-from ...model_core.map_files import encode_radiance
-from .. import compat, state
+from ...model_core.formats.map_files import encode_radiance
+from .. import compat
+from ..scene import state
 from . import controls, images, parts
 
 DISC_HEIGHT = 256

@@ -9,8 +9,10 @@ from bpy.props import BoolProperty, IntProperty, StringProperty
 from ...model_core import SoldNetError
 from ...model_core.files import PHOTO_SUFFIXES
 from ...model_core.lighting import MAX_MAP_HEIGHT
-from .. import bake, editing, export, jobs, lighting, photo_setup, rig, state
+from .. import jobs, rig
+from ..actions import bake, editing, export, lighting, photo_setup
 from ..jobs import session
+from ..scene import state
 from .redraw import redraw
 
 HIDDEN = {"HIDDEN", "SKIP_SAVE"}

@@ -4,11 +4,13 @@ from typing import Any, ClassVar
 
 import bpy
 
-from .. import export, lighting, placement, preferences, state
+from .. import preferences
+from ..actions import export, lighting
 from ..jobs import session
-from ..plate import Plate
 from ..preferences import draw_text
 from ..rig import controls, sun
+from ..scene import placement, state
+from ..scene.plate import Plate
 from . import previews
 
 MAX_DISAGREEMENT = 10  # degrees between the scene's camera and the photo's

@@ -7,8 +7,10 @@ from bpy.props import FloatVectorProperty
 from bpy_extras import view3d_utils
 
 from ...model_core import SoldNetError
-from .. import editing, jobs, lighting, placement
-from ..plate import Plate
+from .. import jobs
+from ..actions import editing, lighting
+from ..scene import placement
+from ..scene.plate import Plate
 from .operators import HIDDEN, Waiting, required_selection, selection
 
 NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "TRACKPADZOOM"}

@@ -6,7 +6,8 @@ import bpy.utils.previews
 import numpy as np
 
 from ...model_core import colour
-from .. import export, sources
+from ..actions import export
+from ..scene import sources
 
 SIDE = 256
 MARKS = {True: (1, 0.55, 0.02), False: (0.05, 0.35, 1)}  # in the sun, and in shade

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 from soldnet.model_core import colour, panorama
-from soldnet.soldnet_addon import api, compat, sources
+from soldnet.soldnet_addon import api, compat
+from soldnet.soldnet_addon.scene import sources
 
 
 def changes(studio, samples=16):

@@ -6,9 +6,10 @@ import bpy
 import numpy as np
 import pytest
 from soldnet.model_core import panorama
-from soldnet.model_core.map_files import encode_radiance, read_map
-from soldnet.soldnet_addon import api, placement
-from soldnet.soldnet_addon.plate import Plate
+from soldnet.model_core.formats.map_files import encode_radiance, read_map
+from soldnet.soldnet_addon import api
+from soldnet.soldnet_addon.scene import placement
+from soldnet.soldnet_addon.scene.plate import Plate
 
 
 def test_every_edit_renders_as_the_light_says(studio):

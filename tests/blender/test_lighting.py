@@ -6,7 +6,8 @@ from contextlib import suppress
 import bpy
 import numpy as np
 import pytest
-from soldnet.soldnet_addon import api, jobs, lighting, preferences
+from soldnet.soldnet_addon import api, jobs, preferences
+from soldnet.soldnet_addon.actions import lighting
 
 
 @pytest.mark.parametrize("in_map", [False, True])

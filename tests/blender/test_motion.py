@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 from soldnet.model_core import colour, panorama
-from soldnet.soldnet_addon import api, compat, placement
-from soldnet.soldnet_addon.plate import Plate
+from soldnet.soldnet_addon import api, compat
+from soldnet.soldnet_addon.scene import placement
+from soldnet.soldnet_addon.scene.plate import Plate
 
 UP = np.array([[0, 0, 1]], np.float32)
 

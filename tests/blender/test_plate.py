@@ -14,8 +14,9 @@ from mathutils import Vector
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 from soldnet.model_core import panorama
-from soldnet.soldnet_addon import api, placement
-from soldnet.soldnet_addon.plate import Plate
+from soldnet.soldnet_addon import api
+from soldnet.soldnet_addon.scene import placement
+from soldnet.soldnet_addon.scene.plate import Plate
 
 UNDO_ORIENTATION = {2: 0, 3: 3, 4: 1, 5: 5, 6: 2, 7: 6, 8: 4}  # as Pillow's Transpose numbers them
 

@@ -8,12 +8,13 @@ import bpy
 import numpy as np
 from tqdm import tqdm
 
-from ...model_core import Camera, SoldNetError, colour, panorama, skies
+from ...model_core import Camera, SoldNetError, colour, panorama
+from ...model_core.light import skies
+from ...model_core.light.skies import Sky
 from ...model_core.lighting import PROBE_HEIGHT
-from ...model_core.skies import Sky
-from .. import shards, sources, views
-from ..physical_sky import random_sky
-from ..shards import Packed, Record
+from ..data import shards, sources, views
+from ..data.physical_sky import random_sky
+from ..data.shards import Packed, Record
 from . import props
 from .layout import Layout
 from .materials import Materials

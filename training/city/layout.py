@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..physical_sky import fractal
+from ..data.physical_sky import fractal
 from . import materials, props, structures
 from .materials import Materials
 from .mesh import Mesh, grid_quads

@@ -7,12 +7,13 @@ from torch.nn import functional as F
 from torch.utils.data import default_collate
 from tqdm import tqdm
 
-from ...model_core import panorama, sun_shape
+from ...model_core import panorama
 from ...model_core.networks import layers
 from ...model_core.networks.global_light import SKY_SHAPE
 from ...model_core.networks.photo_net import PhotoNet
-from .. import losses
-from ..samples import COLUMN, Pictures, Sample
+from ...model_core.sun import sun_shape
+from ..data.samples import COLUMN, Pictures, Sample
+from ..stages import losses
 from ..stages.base import Batch, Schedule, Source, Stage, channels_first
 from ..stages.global_stage import Skies
 from .baselines import AZIMUTHS, Baselines, SingleCodeSky, harmonics, trunk_features

@@ -7,14 +7,16 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from ...model_core import Camera, Estimator, panorama, skies
+from ...model_core import Camera, Estimator, panorama
 from ...model_core.estimator import Sight
+from ...model_core.light import skies
+from ...model_core.light.relight import to_maps
 from ...model_core.networks.photo_net import PhotoNet, Seen, patch_grid
-from ...model_core.relight import to_maps
-from .. import scores, shards
-from ..samples import COLUMN, probe_ambient
-from ..scores import Observations
-from ..shards import Record
+from ..data import shards
+from ..data.samples import COLUMN, probe_ambient
+from ..data.shards import Record
+from ..scoring import scores
+from ..scoring.scores import Observations
 from . import relighting
 from .baseline_stages import centred
 from .baselines import AZIMUTHS, Baselines, SingleCodeSky, trunk_features

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...model_core.files import written_whole
-from .. import report
-from ..scores import Observations
+from ..scoring import report
+from ..scoring.scores import Observations
 from . import plots
 from .comparisons import OURS, REAL, SINGLE, Results
 from .relighting import SPHERES

@@ -8,10 +8,11 @@ from typing import Any
 from ...model_core import Estimator, SoldNetError, weights
 from ...model_core.networks.global_light import GlobalLight
 from ...model_core.networks.local_light import LocalLightNet
-from .. import fit, shards
+from .. import fit
+from ..data import shards
+from ..data.samples import Pictures
 from ..fit import Run
-from ..samples import Pictures
-from ..scores import Observations
+from ..scoring.scores import Observations
 from ..sizes import ON_A_CPU
 from ..stages.base import Schedule, Stage
 from ..stages.global_stage import Skies

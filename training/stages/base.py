@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset, default_collate, get_worker_info
 
 from ...model_core import SoldNetError
-from ..samples import Sample
+from ..data.samples import Sample
 
 Batch = dict[str, Any]
 Source = Callable[[np.random.Generator, int], list[tuple[Sample, str]]]  # samples, each with its file's name

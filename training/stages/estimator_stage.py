@@ -11,11 +11,11 @@ from ...model_core.networks import layers
 from ...model_core.networks.global_light import GlobalLight, heading
 from ...model_core.networks.local_light import Illumination, LocalLightNet, compose
 from ...model_core.networks.photo_net import SUN_GRID, PhotoNet, Reading, Seen
-from .. import losses
-from ..losses import weighted_mean
+from . import losses
 from .base import Batch, Schedule, Source, Stage, channels_first
 from .global_stage import normalise
 from .local_stage import true_illumination
+from .losses import weighted_mean
 
 ADAPTER_RATE = 0.5  # of the heads' learning rate
 SUN_SPREAD = 0.09  # radians over which a true sun's probability is shared between cells

@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from ...model_core.networks import layers
 from ...model_core.networks.factors import Factors, SkyFactors
 from ...model_core.networks.global_light import GlobalLight, SkyAutoencoder, heading
-from .. import losses
+from . import losses
 from .base import Batch, Schedule, Stage, channels_first
 from .global_stage import Skies, normalise
 

@@ -5,13 +5,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...model_core import panorama, skies, sun_shape
+from ...model_core import panorama
+from ...model_core.light import skies
 from ...model_core.networks import layers
 from ...model_core.networks.global_light import SKY_SHAPE, GlobalLight, SkyAutoencoder, heading
-from .. import losses, shards
-from ..physical_sky import fractal, random_sky
-from ..samples import COLUMN, Sample
-from ..shards import Record
+from ...model_core.sun import sun_shape
+from ..data import shards
+from ..data.physical_sky import fractal, random_sky
+from ..data.samples import COLUMN, Sample
+from ..data.shards import Record
+from . import losses
 from .base import Batch, Schedule, Stage, channels_first
 
 INFO_WEIGHT = 0.1

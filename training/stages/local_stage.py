@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...model_core import SoldNetError, panorama, sun_shape
+from ...model_core import SoldNetError, panorama
 from ...model_core.networks import layers
 from ...model_core.networks.global_light import SKY_SHAPE, GlobalLight
 from ...model_core.networks.local_light import Illumination, LocalLightNet
-from .. import losses
-from ..samples import COLUMN, Sample
-from ..shards import Record
+from ...model_core.sun import sun_shape
+from ..data.samples import COLUMN, Sample
+from ..data.shards import Record
+from . import losses
 from .base import Batch, Schedule, Stage, channels_first
 from .global_stage import normalise
 

@@ -1,0 +1,114 @@
+"""The photo laid on level ground: as a picture from above, in a spot's map, and as the colour of its shadows."""
+
+import numpy as np
+
+from .. import colour, panorama
+from ..camera import View
+from ..lighting import LocalLight
+from ..sampling import coverage, resample, resized
+from ..scene import Scene, sharpen
+
+PICTURE_SIZE, GUESS_SIZE = 768, 48
+DETAIL_HEIGHT = 256
+ENERGY_ALLOWANCE = 0.03  # by which the photo may change a map's energy
+CLIPPED = 0.9  # the photo says only "at least this bright" from here up
+MIN_EDGE_SAMPLES = 12
+
+
+class GroundPicture:
+    """The whole ground in one square, finest near the camera, as photos are.
+
+    A point at offset d from `foot` lies at 0.5 + 0.5 * d / (|d| + reach), with Y running up the picture.
+    """
+
+    def __init__(self, view: View, height: float) -> None:
+        self.foot, self.reach = view.position[:2], 3 * abs(view.position[2] - height) + 1e-6
+        self._points, self._few_points = (self._grid(size, height) for size in (PICTURE_SIZE, GUESS_SIZE))
+        self._sums = np.zeros((PICTURE_SIZE, PICTURE_SIZE, 5), np.float32)
+        self._guesses: list[np.ndarray] = []
+
+    def _grid(self, size: int, height: float) -> np.ndarray:
+        steps = (np.arange(size, dtype=np.float32) + 0.5) / size * 2 - 1
+        x, y = np.meshgrid(steps, -steps)
+        scale = np.float32(self.reach) / np.maximum(1 - np.sqrt(x * x + y * y), np.float32(1e-3))
+        return np.stack([self.foot[0] + x * scale, self.foot[1] + y * scale, np.full_like(x, height)], -1)
+
+    def add(self, view: View, linear: np.ndarray, mask: np.ndarray) -> None:
+        """Lay a photo and its sun visibility on the ground."""
+        u, v = view.project(self._points)
+        weight = coverage(u, v)
+        seen = weight.nonzero()
+        u, v = u[seen], v[seen]
+        values = np.column_stack([resample(linear, u, v), sharpen(resample(mask, u, v)), np.ones_like(u)])
+        self._sums[seen] += values * weight[seen][:, None]
+        blurred = np.dstack([resized(picture, 10, 8) for picture in (linear, sharpen(mask)[..., None])])
+        self._guesses.append(resample(blurred, *np.moveaxis(view.nearest(self._few_points), -1, 0)))
+
+    def pictures(self) -> tuple[np.ndarray, np.ndarray]:
+        """The ground's colour and its sun visibility. What no photo shows goes on from their blurred edges."""
+        weight, guess = self._sums[..., 4:], resized(np.mean(self._guesses, 0), PICTURE_SIZE, PICTURE_SIZE)
+        values = (self._sums[..., :4] + guess * np.maximum(1 - weight, 0)) / np.maximum(weight, 1)
+        return values[..., :3], values[..., 3:].repeat(3, 2)
+
+
+def photo_detail(light: LocalLight, linear: np.ndarray, view: View, eye: np.ndarray, ground: float) -> np.ndarray:
+    """The factor that turns a spot's map into the photo, where the camera saw what `eye` sees.
+
+    What is below the horizon lies on the ground, and the rest is far away.
+    """
+    rays = panorama.directions(DETAIL_HEIGHT, 2 * DETAIL_HEIGHT)
+    azimuth, elevation = panorama.to_angles(eye - view.position)
+    offset = np.linalg.norm(eye - view.position) * panorama.to_direction(azimuth - view.yaw, elevation)
+    nearness = np.maximum(-rays[..., 2:], 0) / np.float32(max(eye[2] - ground, 1e-6))
+    u, v = view.camera.project(rays + offset.astype(np.float32) * nearness)
+    weight = coverage(u, v, feather=0.06)
+    seen = weight.nonzero()
+    estimate = light.sky_lit + light.sun_lit
+    smooth = resample(estimate, (seen[1] + 0.5) / rays.shape[1], (seen[0] + 0.5) / len(rays)) + 1e-6
+    photo, weight = resample(linear, u[seen], v[seen]), weight[seen][:, None]
+    photo += np.maximum(smooth - photo, 0) * ((photo - CLIPPED) / (1 - CLIPPED)).clip(0, 1)
+
+    areas = weight * panorama.solid_angles(*rays.shape[:2])[seen[0], 0]
+    brought, replaced = (photo * areas).sum(0), (smooth * areas).sum(0)
+    allowance = ENERGY_ALLOWANCE * panorama.energy(estimate)
+    gain = brought.clip(replaced - allowance, replaced + allowance) / np.maximum(brought, 1e-9)
+    detail = np.ones_like(rays)
+    detail[seen] = 1 + weight * (gain * photo / smooth - 1)
+    return detail
+
+
+def ground_irradiance(light: LocalLight) -> tuple[np.ndarray, np.ndarray]:
+    """RGB on level ground from all but the sun, and from the unshaded sun."""
+    diffuse = panorama.irradiance(light.sky_lit + light.sun_lit, panorama.UP)[0]
+    return diffuse, light.sun.irradiance * max(light.sun.direction[2], 0)
+
+
+def shadow_exponent(scene: Scene, light: LocalLight, linear: np.ndarray) -> np.ndarray:
+    """The power, per channel, that gives a rendered shadow the depth and colour of the photo's own.
+
+    Those are measured across shadow edges on the ground, where both sides are the same material.
+    """
+    diffuse, direct = ground_irradiance(light)
+    rendered = np.log(np.maximum(diffuse, 1e-9) / np.maximum(diffuse + direct, 1e-9))
+    rows, columns = scene.mask.shape
+    down, across = np.gradient(scene.mask)
+    slope = np.hypot(down, across)
+    row, column = ((slope > 0.15) & (scene.camera.ray_grid(rows, columns)[..., 2] < -0.12)).nonzero()
+    step = 2.5 / slope[row, column]
+    sunlit, shaded = (
+        (
+            (column + 0.5 + side * step * across[row, column]) / columns,
+            (row + 0.5 + side * step * down[row, column]) / rows,
+        )
+        for side in (1, -1)
+    )
+    if len(row) < MIN_EDGE_SAMPLES or colour.luminance(rendered) > -0.4:
+        return np.ones(3)
+    clear = (resample(scene.mask, *sunlit) > 0.85) & (resample(scene.mask, *shaded) < 0.15)
+    if clear.sum() < MIN_EDGE_SAMPLES:
+        return np.ones(3)
+    ratios = np.log((resample(linear, *shaded) + 1e-3) / (resample(linear, *sunlit) + 1e-3))[clear]
+    depth = ratios.mean(1, keepdims=True)
+    # Dark things beside the ground pass for shadows, so the lighter edges count, and only so far.
+    exponent = (np.percentile(depth, 70) + np.median(ratios - depth, 0)) / np.minimum(rendered, -0.1)
+    return np.clip(exponent.mean(), 0.7, 1.25) * (exponent / max(exponent.mean(), 0.1)).clip(0.88, 1.12)

@@ -1,0 +1,1 @@
+"""The sun's position and shape, and the hints that pin them down."""

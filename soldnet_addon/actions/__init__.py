@@ -1,0 +1,1 @@
+"""What the buttons and the API do. Each action is a job."""

@@ -1,0 +1,1 @@
+"""Finding the worker's packages, and installing them."""

@@ -1,0 +1,117 @@
+"""The plate: the photo or footage behind a camera, and the view that it makes as the viewport shows it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...model_core import SoldNetError
+from ...model_core.camera import View
+from . import sources
+
+
+def _picture(scene: Any, background: Any) -> Any:
+    if background.source == "IMAGE":
+        return background.image
+    return scene.active_clip if background.use_camera_clip else background.clip
+
+
+@dataclass(frozen=True)
+class Plate:
+    scene: Any
+    camera: Any
+    background: Any
+
+    @classmethod
+    def find(cls, scene: Any, camera: Any) -> "Plate | None":
+        """The background that is drawn last, and so is seen; a hidden one only if there is no other."""
+        backgrounds = camera.data.background_images if camera and camera.type == "CAMERA" else ()
+        filled = [one for one in backgrounds if _picture(scene, one)]
+        shown = [one for one in filled if one.show_background_image] or filled
+        return cls(scene, camera, shown[-1]) if shown else None
+
+    @classmethod
+    def of(cls, scene: Any, camera: Any) -> "Plate":
+        if not camera or camera.type != "CAMERA":
+            raise SoldNetError("The scene has no camera. Press Load Photo, which makes one")
+        if not (plate := cls.find(scene, camera)):
+            raise SoldNetError(f"The camera '{camera.name}' has no background photo. Press Load Photo")
+        if camera.data.type != "PERSP":
+            raise SoldNetError(f"The camera '{camera.name}' must be a perspective one, as the photo's was")
+        return plate
+
+    @property
+    def picture(self) -> Any:
+        """The image or the movie clip."""
+        return _picture(self.scene, self.background)
+
+    @property
+    def is_footage(self) -> bool:
+        return self.picture.source in ("MOVIE", "SEQUENCE")
+
+    @property
+    def size(self) -> tuple[int, int]:
+        picture = self.picture
+        notes = not self.is_footage and sources.notes(picture)  # they spare Blender from decoding it
+        width, height = notes["size"] if notes else picture.size
+        if not width and picture.source == "SEQUENCE" and self.background.source == "IMAGE":
+            width, height = sources.size_of_file(picture)  # a sequence has no size until it is drawn
+        if not (width and height):
+            if picture.source != "GENERATED" and not getattr(picture, "packed_file", None):
+                sources.file_of(picture)
+            raise SoldNetError(
+                f"Blender cannot read '{picture.name}': it is damaged, or not an image. For HEIC, use Load Photo"
+            )
+        return width, height
+
+    def view(self, depsgraph: Any) -> tuple[View, int]:
+        """The view, and the EXIF orientation that turns the stored picture into the one that the view has."""
+        camera, background = self.camera.evaluated_get(depsgraph), self.background
+        corners = np.array(camera.data.view_frame(scene=self.scene))
+        (width, height), aspect = np.ptp(corners[:, :2], axis=0), self.size[0] / self.size[1]
+        offset = min(1, width / height) * np.array([background.offset[0], background.offset[1] / aspect, 0])
+        if background.frame_method != "STRETCH":
+            by_width = (aspect > width / height) == (background.frame_method == "FIT")
+            width, height = (width, width / aspect) if by_width else (height * aspect, height)
+        if not background.scale:
+            raise SoldNetError("The background photo's scale is 0")
+        cos, sin = (background.scale * np.cos(background.rotation), background.scale * np.sin(background.rotation))
+        right = np.array([cos, -sin, 0]) * width * (-1 if background.use_flip_x else 1)
+        up = np.array([sin, cos, 0]) * height * (-1 if background.use_flip_y else 1)
+        to_world = np.array(camera.matrix_world.to_quaternion().to_matrix())
+        centre, right, up = (to_world @ vector for vector in (corners.mean(0) + offset, right, up))
+
+        # The network wants the sky on top. Looking straight down, the top of the frame decides.
+        above = np.array([0, 0, 1]) + 0.2 * to_world[:, 1]
+        sides = [
+            (right, up),
+            (-right, up),
+            (-right, -up),
+            (right, -up),
+            (-up, -right),
+            (up, -right),
+            (up, right),
+            (-up, right),
+        ]
+        unmirrored = [turn for turn, (across, top) in enumerate(sides) if np.cross(top, across) @ centre > 0]
+        turn = max(unmirrored, key=lambda turn: sides[turn][1] @ above / np.linalg.norm(sides[turn][1]))
+        return View.from_frame(camera.matrix_world.translation, centre, *sides[turn]), turn + 1
+
+    def source(self, turn: int, frame: int | None = None) -> sources.Still | sources.Frame:
+        if self.is_footage:
+            return sources.Frame(self, self.scene.frame_current if frame is None else frame, turn)
+        return sources.Still(self.picture, turn)
+
+    def add_node(self, tree: Any) -> Any:
+        """A compositor node that gives the picture, with the background's timing."""
+        if self.background.source != "IMAGE":
+            node = tree.nodes.new("CompositorNodeMovieClip")
+            node.clip = self.picture
+            return node
+        node = tree.nodes.new("CompositorNodeImage")
+        node.image = self.picture
+        if self.is_footage:
+            for name in ("frame_duration", "frame_start", "frame_offset", "use_cyclic"):
+                setattr(node, name, getattr(self.background.image_user, name))
+            node.use_auto_refresh = True
+        return node

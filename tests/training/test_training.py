@@ -1,0 +1,240 @@
+"""From a folder of panoramas to weights that load, on a tiny made-up data folder."""
+
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from soldnet.cli import main
+from soldnet.model_core import Camera, Estimator, SoldNetError, panorama, weights
+from soldnet.model_core.formats.map_files import write_map
+from soldnet.training.data import polyhaven, samples, shards, sources
+from soldnet.training.data.physical_sky import random_sky
+
+pytest.importorskip("bpy")
+pytest.importorskip("lightning")
+from soldnet.cli.demo.textures import write_textures
+from soldnet.training import fit
+from soldnet.training.scoring import scores
+from soldnet.training.stages.global_stage import GlobalStage
+
+
+def soldnet(*arguments):
+    subprocess.run([sys.executable, "-m", "soldnet.cli", *map(str, arguments)], check=True, timeout=600)
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    write_textures(np.random.default_rng(0), folder / "materials")
+    for name in ("first", "second"):
+        sky = random_sky(np.random.default_rng(30), 256)
+        radiance = np.concatenate([sky.upper, np.full_like(sky.upper, 0.5)])
+        panorama.add_disc(radiance, sky.sun.direction, 0.5, sky.sun.irradiance)
+        write_map(folder / "hdr" / f"{name}.{'exr' if name == 'first' else 'hdr'}", radiance)
+    (folder / "hdr" / "index.csv").write_text("file,split\nfirst.exr,train\nsecond.hdr,test\n")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def dataset(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dataset")
+    soldnet("data", data, "--out", folder, "--split", "train", "--cities", 2, "--views", 1, "--shard", "0/2")
+    return folder
+
+
+def test_generation_keeps_to_its_shard_and_split_and_resumes(data, dataset, tmp_path):
+    assert sorted(path.name for path in dataset.glob("*/*")) == ["city-00000.npz", "real-hdr-first.exr.npz"]
+    first, second = shards.read(dataset / "train" / "city-00000.npz")
+    assert first["sun"] != second["sun"] and len(first["probes"]) == 4
+    assert [probe["u"] for probe in first["probes"]] == [probe["u"] for probe in second["probes"]]
+    stamp = (dataset / "train" / "city-00000.npz").stat().st_mtime_ns
+    assert main(["data", str(data), "--out", str(dataset), "--split", "train", "--cities", "1"]) == 0
+    assert (dataset / "train" / "city-00000.npz").stat().st_mtime_ns == stamp
+
+
+def test_a_samples_sun_is_where_its_picture_shows_it(dataset):
+    (record,) = map(shards.unpacked, shards.read_all(dataset, "train", "real-*"))
+    record["sun"] |= {"azimuth": 50, "elevation": 10}
+    photo = np.full((128, 256, 3), 0.1, np.float32)
+    photo[panorama.directions(128, 256) @ panorama.to_direction(50, 10) > 0.999] = 5, 0, 0
+    seen = 0
+    for seed in range(60):
+        sample = samples.draw(np.random.default_rng(seed), record | {"photo": photo}, 4 / 3, 48)
+        pitch, roll, side = sample["camera"]
+        camera = Camera(*np.degrees([2 * np.arctan(np.exp(side) * (4 / 3) ** 0.5 / 2), pitch, roll]), 4 / 3)
+        u, v = camera.project(sample["sun_direction"])
+        if 0 < u < 1 and 0 < v < 1:
+            red, green, _ = sample["image"][int(v * 84), int(u * 112)].astype(int)
+            seen += 1
+            assert red > green + 50 or red == green  # some are developed in grey
+    assert seen > 3
+
+
+def test_all_stages_train_and_the_result_loads_and_scores(data, dataset, tmp_path, monkeypatch, capsys):
+    options = ["--size", "tiny", "--steps", "1", "--batch-size", "2", "--pictures", "4", "--workers", "0"]
+    assert main(["train", "all", "--dataset", str(dataset), "--out", str(tmp_path), *options]) == 0
+    assert np.isfinite(Estimator.load(tmp_path).estimate(np.zeros((8, 8, 3), np.uint8)).at(0.5, 0.5).panorama()).all()
+    assert len(list(tmp_path.glob("logs/*/events*"))) == 4
+    assert (
+        main(
+            [
+                "train",
+                "local",
+                "--dataset",
+                str(dataset),
+                "--out",
+                str(tmp_path / "on"),
+                "--start",
+                str(tmp_path),
+                *options,
+            ]
+        )
+        == 0
+    )
+    before, after = (load_file(folder / "local.safetensors") for folder in (tmp_path, tmp_path / "on"))
+    assert 0 < max((before[name] - after[name]).abs().max() for name in before) < 0.01
+    monkeypatch.setattr(scores, "YAWS", 2)
+    capsys.readouterr()
+    assert (
+        main(
+            [
+                "evaluate",
+                "--data",
+                str(data),
+                "--split",
+                "test",
+                "--weights",
+                str(tmp_path),
+                "--only",
+                "photos",
+                "--json",
+            ]
+        )
+        == 0
+    )
+    assert json.loads(capsys.readouterr().out)["sun error, real panoramas, mean (°)"]["samples"] == 2
+
+
+def test_the_shipped_weights_are_fine_tuned_through_adapters_or_frozen(dataset, tmp_path, capsys):
+    options = ["--dataset", str(dataset), "--start", str(weights.SHIPPED), "--steps", "2", "--batch-size", "1"]
+    options += ["--pictures", "1", "--workers", "0"]
+    adapter, before = "backbone.blocks.0.qkv.up", load_file(weights.SHIPPED / "estimator.safetensors")
+    for size, learns in (("compact", True), ("tiny", False)):
+        assert main(["train", "estimator", "--size", size, "--out", str(tmp_path / size), *options]) == 0
+        after = load_file(tmp_path / size / "estimator.safetensors")
+        assert torch.equal(after[adapter], before[adapter]) != learns
+        assert 0 < (after["project.weight"] - before["project.weight"]).abs().max() < 0.01
+    assert main(["train", "estimator", "--size", "small", "--out", str(tmp_path / "small"), *options]) == 1
+    assert "not of the size small" in capsys.readouterr().err
+
+
+def test_the_papers_page_is_written_with_every_table(dataset, tmp_path, monkeypatch, capsys):
+    shutil.copytree(dataset, tmp_path / "dataset")
+    command = [
+        "paper",
+        "--dataset",
+        str(tmp_path / "dataset"),
+        "--out",
+        str(tmp_path),
+        "--steps",
+        "1",
+        "--pictures",
+        "1",
+    ]
+    assert main(command) == 1 and "no cities in its validation split" in capsys.readouterr().err
+    shutil.copytree(dataset / "train", tmp_path / "dataset" / "validation")
+    monkeypatch.setattr(scores, "YAWS", 1)
+    assert main(command) == 0
+    page = (tmp_path / "paper.md").read_text("utf-8")
+    assert page.count("±") == 4 * (5 + 2 + 4) + 6 and "nan" not in page
+    assert (tmp_path / "images" / "sun-errors.png").exists()
+
+
+def test_a_killed_run_resumes_to_the_same_weights(dataset, tmp_path, monkeypatch):
+    whole, killed = (
+        fit.Run(dataset, tmp_path / name, steps=6, batch_size=2, workers=0, accelerator="cpu") for name in "ab"
+    )
+    monkeypatch.setattr(fit, "CHECKS", 2)
+    fit.train("global", whole)
+    measure = GlobalStage.measure
+
+    def spoilt(stage, batch):
+        losses, pictures = measure(stage, batch)
+        return (losses | {"sky": losses["sky"] * torch.nan} if stage.global_step == 4 else losses), pictures
+
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(SoldNetError, match=r"not finite at step 4. Check .*(first|physical)"),
+    ):
+        patch.setattr(GlobalStage, "measure", spoilt)
+        fit.train("global", killed)
+    fit.train("global", killed)
+    torch.testing.assert_close(*(load_file(run.folder / "global.safetensors") for run in (whole, killed)))
+
+
+def test_two_processes_train_together(dataset, tmp_path):
+    options = ["--steps", 2, "--batch-size", 2, "--workers", 0, "--accelerator", "cpu", "--devices", 2]
+    soldnet("train", "global", "--dataset", dataset, "--out", tmp_path, *options)
+    assert all(value.isfinite().all() for value in load_file(tmp_path / "global.safetensors").values())
+
+
+def test_a_corrupt_shard_is_named(dataset, tmp_path, capsys):
+    shutil.copytree(dataset, tmp_path / "dataset")
+    (tmp_path / "dataset/train/real-hdr-first.exr.npz").write_text("junk")
+    assert main(["train", "global", "--dataset", str(tmp_path / "dataset"), "--out", str(tmp_path)]) == 1
+    assert "real-hdr-first.exr.npz is damaged" in capsys.readouterr().err
+
+
+def test_downloads_are_checked_resumed_and_keep_places_together(tmp_path, monkeypatch):
+    requests, broken = [], {"/park.bin"}
+
+    class Mock(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append((self.path, self.headers["User-Agent"]))
+            name = self.path.rpartition("/")[2]
+            entry = {"url": f"{api}/{name}.bin", "md5": hashlib.md5(f"/{name}.bin".encode()).hexdigest()}
+            if "hdris" in name:
+                body = {
+                    "park": {},
+                    "quay_02": {"authors": {"A": "all"}},
+                    "stars": {"categories": ["night"]},
+                    "../up": {},
+                }
+            else:
+                body = (
+                    {"bricks": {}}
+                    if "textures" in name
+                    else {"hdri": {"1k": {"exr": entry}}, "Diffuse": {"1k": {"jpg": entry}}}
+                )
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(
+                self.path.encode()[self.path in broken :] if name.endswith(".bin") else json.dumps(body).encode()
+            )
+
+    (tmp_path / "hdr").mkdir()
+    (tmp_path / "hdr/quay_01.exr").touch()
+    (tmp_path / "hdr/index.csv").write_text("file,place,split\nquay_01.exr,quay,test\n")
+    monkeypatch.setenv("no_proxy", "*")
+    with HTTPServer(("127.0.0.1", 0), Mock) as server:
+        api = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        bad_name, bad_sum = polyhaven.download(tmp_path, api=api)
+        assert "../up" in bad_name and "checksum" in bad_sum and not (tmp_path / "hdr/park.exr").exists()
+        broken.clear()
+        requests.clear()
+        polyhaven.download(tmp_path, api=api)
+        server.shutdown()
+    assert [path for path, _ in requests if path.endswith(".bin")] == ["/park.bin"]
+    assert {agent for _, agent in requests} == {polyhaven.USER_AGENT} and (
+        tmp_path / "materials/bricks/color.jpg"
+    ).exists()
+    assert [source.path.stem for source in sources.find(tmp_path, "hdr", "test")] == ["quay_01", "quay_02"]

@@ -1,0 +1,44 @@
+"""Training without a GPU: a fixed set of pictures goes through the frozen backbone once, and is kept on disk."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from ...model_core.files import written_whole
+from ...model_core.networks.photo_net import PhotoNet
+from .samples import Pictures, Sample
+
+CHUNK = 16  # pictures in a file, all of one shape
+
+
+@torch.inference_mode()
+def _write_chunk(path: Path, pictures: Pictures, network: PhotoNet, seed: list[int]) -> None:
+    samples, files = zip(*pictures.batch(np.random.default_rng(seed), CHUNK), strict=True)
+    arrays = {name: np.stack([sample[name] for sample in samples]) for name in samples[0]}
+    tokens = network.tokens(torch.from_numpy(arrays["image"]).permute(0, 3, 1, 2))
+    with written_whole(path) as partial:
+        np.savez(partial, **arrays, tokens=tokens.half().numpy(), files=np.array(files))
+
+
+class FrozenPictures:
+    """Draws batches from `count` pictures, each with its backbone `tokens`. A rerun reuses the folder."""
+
+    def __init__(self, pictures: Pictures, network: PhotoNet, count: int, folder: Path, seed: int) -> None:
+        shapes: dict[tuple[int, ...], list[tuple[Sample, str]]] = defaultdict(list)
+        for number in tqdm(range(-(-count // CHUNK)), desc="backbone features"):
+            if not (path := folder / f"{number:05}.npz").exists():
+                _write_chunk(path, pictures, network, [seed, number])
+            with np.load(path) as file:
+                arrays = dict(file)
+            for index, name in enumerate(arrays.pop("files")):
+                sample = {key: values[index] for key, values in arrays.items()}
+                shapes[sample["image"].shape].append((sample, str(name)))
+        self.groups = list(shapes.values())
+
+    def batch(self, rng: np.random.Generator, size: int) -> list[tuple[Sample, str]]:
+        counts = np.array([len(group) for group in self.groups])
+        group = self.groups[rng.choice(len(counts), p=counts / counts.sum())]
+        return [group[index] for index in rng.integers(len(group), size=size)]

@@ -1,0 +1,204 @@
+"""Training pictures for the estimator, each with the labels that its source can give and a weight for each."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...model_core import Camera, SoldNetError, panorama
+from ...model_core.light import skies
+from ...model_core.networks.backbone import PATCH
+from ...model_core.networks.global_light import SKY_SHAPE
+from ...model_core.networks.hourglass import CELLS_PER_PATCH
+from ...model_core.networks.local_light import LOCAL_SHAPE
+from ...model_core.networks.photo_net import patch_grid
+from ...model_core.sampling import resample
+from ...model_core.sun import sun_shape
+from . import shards, views
+from .develop import develop
+from .real import STREET_REACH
+from .shards import Record
+
+Sample = dict[str, np.ndarray]
+
+MIX = {"city": 0.55, "hdr": 0.21, "ldr": 0.15, "street": 0.09}
+COLUMN = 360 / SKY_SHAPE[1]  # views turn by whole columns of the maps
+STRETCHED, MAX_STRETCH = 0.7, 1.35  # the share of real pictures whose world is made taller or flatter, and how much
+GUESSED_SHADE_WEIGHT = 0.4
+MAPS = ("sky", "sky_mask", "ambient", "appearance", "silhouette")
+LIGHTS = ("sky", "sun_irradiance", "ambient", "appearance")
+_RIM = np.array([0, 0.5, 1, 0, 0.5, 1]), np.array([0, 0, 0, 1, 1, 1])
+
+
+def _blank(mask_shape: tuple[int, int]) -> Sample:
+    """A sample with no labels. Each `has_` is the weight of one group of losses."""
+    shapes = {"sunlit": mask_shape, "sunlit_weight": mask_shape, "silhouette": LOCAL_SHAPE, "sun_irradiance": 3}
+    shapes |= dict.fromkeys(
+        ("has_direction", "has_weather", "has_light", "has_point", "has_probe", "sunny", "visibility"), ()
+    )
+    shapes |= dict.fromkeys(("ambient", "appearance"), (*LOCAL_SHAPE, 3))
+    return {name: np.zeros(shape, np.float32) for name, shape in shapes.items()} | {
+        "sky": np.ones((*SKY_SHAPE, 3), np.float32),
+        "sky_mask": np.ones(SKY_SHAPE, np.float32),
+        "sun_patch": sun_shape.disc(sun_shape.CLEAR_SIZE),
+        "sun_direction": np.array([0, 0.6, 0.8]),
+        "point": np.array([0.5, 0.5]),
+    }
+
+
+def _reframe(rng: np.random.Generator, source: Camera, aspect: float) -> tuple[Camera, int]:
+    """A camera, and its turn in columns, that sees only what the source camera saw."""
+    camera, turn = replace(source, aspect=aspect), 0
+    if rng.random() < 0.6:
+        reach = source.hfov / 14
+        camera = replace(camera, pitch=source.pitch + rng.uniform(-reach, reach), roll=source.roll + rng.normal(0, 2))
+        turn = round(rng.uniform(-1.5, 1.5) * reach / COLUMN)
+    while not (np.abs(np.array(source.project(camera.rays(*_RIM, turn * COLUMN))) - 0.5) < 0.505).all():
+        camera = replace(camera, hfov=0.97 * camera.hfov)
+    return camera, turn
+
+
+def _taller(directions: np.ndarray, factor: float) -> np.ndarray:
+    stretched = directions * np.array([1, 1, factor], np.float32)
+    return stretched / np.linalg.norm(stretched, axis=-1, keepdims=True)
+
+
+def _stretch_labels(sample: Sample, factor: float) -> None:
+    """A taller world keeps every shadow where it was under a higher sun, so one panorama teaches many elevations."""
+    sample["sun_direction"] = _taller(sample["sun_direction"], factor)
+    rows = LOCAL_SHAPE[0]
+    sources = (panorama.to_map(_taller(panorama.directions(rows, 2 * rows)[:, 0], 1 / factor))[1] * rows).astype(int)
+    for name in MAPS:
+        sample[name] = sample[name][sources[: len(sample[name])]]
+
+
+def _aim(rng: np.random.Generator, kind: str, aspect: float, stretch: float) -> tuple[Camera, int]:
+    """A camera inside a real panorama. Street panoramas are empty towards the poles."""
+    while True:
+        camera = views.random_camera(rng, aspect)
+        reach = np.abs(panorama.to_angles(_taller(camera.rays(*_RIM), 1 / stretch))[1]).max()
+        if reach < (STREET_REACH if kind == "street" else 85):
+            return camera, int(rng.integers(SKY_SHAPE[1]))
+
+
+def _label_global(record: Record, yaw: float) -> Record:
+    labels: Record = {}
+    sunny = record["share"] >= skies.FAINT_SHARE if record["kind"] == "city" else record["sunny"]
+    if sunny is not None:
+        labels |= {"sunny": sunny, "has_weather": 1}
+    if sun := record.get("sun"):
+        labels["sun_direction"] = panorama.to_direction(sun["azimuth"] - yaw, sun["elevation"])
+        labels["has_direction"] = bool(sunny) or record["kind"] == "street"
+    if sun and "sky" in record:
+        labels |= {"has_light": 1, "sun_irradiance": sun["irradiance"], "sky": record["sky"]}
+        labels["sun_patch"] = np.array(record["patch"]) if "patch" in record else sun_shape.disc(sun["size"])
+    return labels
+
+
+def probe_ambient(record: Record, probe: Record) -> np.ndarray:
+    """All the light at a city's unpacked probe but the sun's own, by equation 3."""
+    ambient = probe["sky_lit"] + probe["sun_lit"]
+    ambient[: SKY_SHAPE[0]] += record["sky"] * (1 - probe["silhouette"][: SKY_SHAPE[0], :, None])
+    return ambient
+
+
+def _label_probe(rng: np.random.Generator, record: Record, camera: Camera, yaw: float) -> Record:
+    probe = shards.unpacked(record["probes"][rng.integers(len(record["probes"]))])
+    azimuth, elevation = panorama.to_angles(Camera(**record["camera"]).rays(probe["u"], probe["v"]))
+    point = np.array(camera.project(panorama.to_direction(azimuth - yaw, elevation)))
+    if not (np.abs(point - 0.5) < 0.5).all():
+        return {}
+    ambient, appearance = probe_ambient(record, probe), probe["sky_lit"] + probe["sun_lit"]
+    labels = {"point": point, "ambient": ambient, "appearance": appearance, "silhouette": probe["silhouette"]}
+    return labels | {"has_point": 1, "has_probe": 1, "visibility": probe["sun_visibility"]}
+
+
+def _label_tripod(rng: np.random.Generator, record: Record, camera: Camera) -> Record:
+    """A real panorama stands for the light on the ground near its camera."""
+    points = rng.uniform((0.2, 0.5), (0.8, 0.98), (8, 2))
+    heights = camera.rays(*points.T)[:, 2]
+    silhouette = np.concatenate([1 - record["sky_mask"], np.ones(SKY_SHAPE, np.float32)])
+    labels = {"ambient": record["ambient"], "silhouette": silhouette, "sky_mask": record["sky_mask"]}
+    return labels | {"point": points[heights.argmin()], "has_point": heights.min() < -0.15, "visibility": 1}
+
+
+def _mirror(sample: Sample) -> None:
+    for name in ("image", "sunlit", "sunlit_weight", "sun_patch", *MAPS):
+        sample[name] = sample[name][:, ::-1]
+    sample["sun_direction"] = sample["sun_direction"] * (-1, 1, 1)
+    sample["point"] = sample["point"] * (-1, 1) + (1, 0)
+
+
+def draw(rng: np.random.Generator, record: Record, aspect: float, patches: int) -> Sample:
+    """One random picture of an unpacked record."""
+    rows, columns = patch_grid(aspect, patches)
+    mask_shape = rows * CELLS_PER_PATCH, columns * CELLS_PER_PATCH
+    in_city = record["kind"] == "city"
+    stretch = MAX_STRETCH ** rng.uniform(-1, 1) if not in_city and rng.random() < STRETCHED else 1.0
+    source = Camera(**record["camera"]) if in_city else None
+    camera, turn = _reframe(rng, source, aspect) if source else _aim(rng, record["kind"], aspect, stretch)
+    yaw = turn * COLUMN
+
+    def locate(rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return source.project(rays) if source else panorama.to_map(_taller(rays, 1 / stretch))
+
+    labels = _label_global(record, yaw)
+    if in_city and record["probes"]:
+        labels |= _label_probe(rng, record, camera, yaw)
+    elif "ambient" in record:
+        labels |= _label_tripod(rng, record, camera)
+    if "sunlit" in record:
+        cells = locate(camera.ray_grid(*mask_shape, yaw))
+        known = resample(record["solid" if in_city else "labelled"], *cells)
+        labels["sunlit"] = np.minimum(resample(record["sunlit"], *cells) / np.maximum(known, 0.1), 1)
+        labels["sunlit_weight"] = known * (1 if in_city else GUESSED_SHADE_WEIGHT)
+    sample = _blank(mask_shape) | labels
+    _stretch_labels(sample, stretch)
+
+    pixels = locate(camera.ray_grid(rows * PATCH, columns * PATCH, yaw))
+    linear = resample(record["photo"], *pixels, "bicubic" if in_city and rng.random() < 0.6 else "bilinear")
+    sample["image"], gain = develop(rng, linear, developed=record["kind"] in ("ldr", "street"))
+    sample |= {name: np.roll(sample[name], -turn, 1) for name in MAPS}
+    sample |= {name: sample[name] * gain for name in LIGHTS}
+    if rng.random() < 0.5:
+        _mirror(sample)
+        camera = replace(camera, roll=-camera.roll)
+
+    side = np.sqrt(np.prod(camera.frame))
+    sample["camera"] = np.array([np.radians(camera.pitch), np.radians(camera.roll), np.log(side)])
+    sample["ray_heights"] = camera.ray_grid(rows, columns)[..., 2].ravel()
+    # The camera that the estimator is told about is itself often an estimate.
+    error = rng.normal(size=3) * rng.choice([0, 1, 2])
+    told = Camera(camera.hfov * np.exp(0.06 * error[0]), camera.pitch + 1.5 * error[1], camera.roll + error[2], aspect)
+    sample["rays"] = told.ray_grid(rows, columns)
+    return {name: np.array(value, np.uint8 if name == "image" else np.float32) for name, value in sample.items()}
+
+
+class Pictures:
+    """Draws batches from a mix of cities and real panoramas. A batch has one picture shape."""
+
+    def __init__(self, cities: list[Record], panoramas: list[Record], patches: int) -> None:
+        self.patches = patches
+        self.pools: dict[str, list[Record]] = {"city": [record | {"kind": "city"} for record in cities]}
+        for record in panoramas:
+            if "photo" in record:
+                # Panoramas with a sun to learn from come up twice as often.
+                self.pools.setdefault(record["kind"], []).extend(
+                    [shards.unpacked(record)] * (2 if record["sunny"] else 1)
+                )
+        self.kinds = [kind for kind in MIX if self.pools.get(kind)]
+        if not self.kinds:
+            raise SoldNetError("The dataset holds no pictures. Run `soldnet data` first")
+        self.by_aspect: dict[float, list[Record]] = {}
+        for record in self.pools["city"]:
+            self.by_aspect.setdefault(record["camera"]["aspect"], []).append(record)
+
+    def batch(self, rng: np.random.Generator, size: int) -> list[tuple[Sample, str]]:
+        width, height = views.random_size(rng)
+        pools = self.pools | {"city": self.by_aspect.get(width / height) or self.pools["city"]}
+        odds = np.array([MIX[kind] for kind in self.kinds])
+        records = [
+            pools[kind][rng.integers(len(pools[kind]))] for kind in rng.choice(self.kinds, size, p=odds / odds.sum())
+        ]
+        return [
+            (draw(rng, shards.unpacked(record), width / height, self.patches), record["file"]) for record in records
+        ]

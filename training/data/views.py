@@ -1,0 +1,21 @@
+"""The cameras that training pictures are taken with."""
+
+import numpy as np
+
+from ...model_core import Camera
+
+# Pixel sizes of rendered photos, with their odds: 4:3, 3:2, 16:9, square, and upright 3:4 and 9:16.
+SIZES = {(320, 240): 0.46, (336, 224): 0.16, (368, 208): 0.14, (276, 276): 0.06, (240, 320): 0.14, (208, 368): 0.04}
+
+
+def random_size(rng: np.random.Generator) -> tuple[int, int]:
+    return list(SIZES)[rng.choice(len(SIZES), p=list(SIZES.values()))]
+
+
+def random_camera(rng: np.random.Generator, aspect: float) -> Camera:
+    """Mostly as people hold one; now and then steeply down at the ground, or tilted."""
+    longer = rng.uniform(28, 105) if rng.random() < 0.6 else rng.uniform(55, 80)
+    hfov = np.degrees(2 * np.arctan(np.tan(np.radians(longer / 2)) * min(aspect, 1)))
+    pitch = rng.choice([rng.normal(-3, 7), rng.uniform(-28, 26), rng.uniform(-70, -25)], p=[0.52, 0.41, 0.07])
+    roll = rng.normal(0, 1.5) if rng.random() < 0.5 else rng.uniform(-13, 13)
+    return Camera(float(hfov), float(pitch), float(roll), aspect)
