@@ -15,7 +15,7 @@ SIZES = ("tiny", "compact", "small", "base", "large")
 COUNT = within(int, 1, 10**9)
 PARTS = ("photos", "footage")
 SPLITS = ("train", "validation", "test")
-HELD_OUT_CITIES, HELD_OUT_VIEWS = 20, 3
+HELD_OUT_CITIES, HELD_OUT_VIEWS = 30, 2
 
 
 def add_parser(subparsers: Any) -> None:
@@ -28,8 +28,8 @@ def add_parser(subparsers: Any) -> None:
     data.add_argument("data", type=Path, help="folder with hdr/, materials/, and optionally ldr/, street/, props/")
     data.add_argument("--out", type=Path, required=True, help="dataset folder; a rerun goes on where it stopped")
     data.add_argument("--split", choices=SPLITS, action="append", help="may be repeated (default: all three)")
-    data.add_argument("--cities", type=int, default=600, help="training cities; 0 for none (default: %(default)s)")
-    data.add_argument("--views", type=COUNT, default=12, help="views of each training city (default: %(default)s)")
+    data.add_argument("--cities", type=int, default=640, help="training cities; 0 for none (default: %(default)s)")
+    data.add_argument("--views", type=COUNT, default=4, help="views of each training city (default: %(default)s)")
     data.add_argument("--held-out-cities", type=int, default=HELD_OUT_CITIES, help="for validation, and for test")
     data.add_argument("--seed", type=int, default=0)
     launcher = f"{os.environ.get('RANK', 0)}/{os.environ.get('WORLD_SIZE', 1)}"

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from .camera import Camera
 from .errors import SoldNetError
+from .formats import map_files
 from .lighting import LocalLight, Sun
 
 if TYPE_CHECKING:
     from .estimator import Estimator
 
-__all__ = ["Camera", "Estimator", "LocalLight", "SoldNetError", "Sun"]
+__all__ = ["Camera", "Estimator", "LocalLight", "SoldNetError", "Sun", "map_files"]
 
 
 def __getattr__(name: str) -> Any:

@@ -132,6 +132,12 @@ def plaster(rng: np.random.Generator) -> Any:
     )
 
 
+def bold(rng: np.random.Generator) -> Any:
+    """A wall that is painted a strong colour, most often a warm one."""
+    hue = rng.random() if rng.random() < 0.5 else rng.normal(0.03, 0.05) % 1
+    return plain(colorsys.hsv_to_rgb(hue, rng.uniform(0.5, 0.95), rng.uniform(0.3, 0.75)), 0.9)
+
+
 def foliage(rng: np.random.Generator, hues: tuple[float, float]) -> Any:
     """Leaves that let some light through, each plant in its own shade."""
     material, tree, _ = _new("foliage")

@@ -7,6 +7,8 @@ import bpy
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .terrain import Terrain
+
 _CORNERS = np.array([[x, y, z] for z in (0, 1) for y in (-0.5, 0.5) for x in (-0.5, 0.5)])
 _FACES = np.array([[4, 5, 7, 6], [0, 1, 5, 4], [1, 3, 7, 5], [3, 2, 6, 7], [2, 0, 4, 6], [0, 2, 3, 1]])
 
@@ -23,9 +25,10 @@ def grid_quads(points: np.ndarray) -> np.ndarray:
 
 
 class Mesh:
-    """Solids are given in a local frame, which `move_to` stands somewhere in the scene."""
+    """Solids are given in a local frame, which `move_to` stands somewhere in the scene. They bend with a terrain."""
 
-    def __init__(self) -> None:
+    def __init__(self, terrain: Terrain | None = None) -> None:
+        self._terrain = terrain
         self._quads: list[np.ndarray] = []
         self._slots: list[int] = []
         self._materials: dict[Any, int] = {}
@@ -35,7 +38,8 @@ class Mesh:
         self._origin, self._turn = np.asarray(origin, float), turned(np.eye(3), angle)
 
     def quads(self, quads: ArrayLike, material: Any) -> None:
-        self._quads.append(np.asarray(quads) @ self._turn + self._origin)
+        placed = np.asarray(quads) @ self._turn + self._origin
+        self._quads.append(self._terrain.drape(placed) if self._terrain else placed)
         self._slots.append(self._materials.setdefault(material, len(self._materials)))
 
     def boxes(self, bases: ArrayLike, size: Sequence[float], material: Any, top: Sequence[float] = (1, 1)) -> None:
@@ -55,8 +59,8 @@ class Mesh:
         spine = np.linspace(np.asarray(start, float), np.asarray(end, float), len(radii))
         self.quads(grid_quads(spine[:, None] + np.maximum(radii, 1e-3)[:, None, None] * ring), material)
 
-    def build(self, name: str) -> Any:
-        quads = np.concatenate(self._quads).astype(np.float32)
+    def build(self, name: str, scale: float = 1) -> Any:
+        quads = scale * np.concatenate(self._quads).astype(np.float32)
         normals = np.cross(quads[:, 2] - quads[:, 0], quads[:, 3] - quads[:, 1])
         normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
         flat = np.abs(normals[:, 2:]) > 0.9

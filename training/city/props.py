@@ -100,6 +100,16 @@ def bush(rng: np.random.Generator, foliage: Any) -> Any:
     return mesh.build("bush")
 
 
+def hedge(rng: np.random.Generator, foliage: Any) -> Any:
+    """A clipped length, along Y."""
+    mesh, size = Mesh(), np.array([0.6, 4, 0.95])
+    mesh.boxes((0, 0, -0.3), list(size * (0.8, 0.97, 1.25)), foliage)
+    points = rng.uniform(-1, 1, (5000, 3))
+    points /= np.abs(points).max(1, keepdims=True)
+    mesh.quads(_leaves(rng, (points + np.array([0, 0, 1])) * size / 2, 0.035), foliage)
+    return mesh.build("hedge")
+
+
 def tufts(rng: np.random.Generator, foliage: Any) -> Any:
     """A patch of long grass."""
     mesh = Mesh()

@@ -1,4 +1,4 @@
-"""Buildings, fences and street furniture, drawn at a mesh's current origin with their fronts towards -Y."""
+"""Buildings and fences, drawn at a mesh's current origin with their fronts towards -Y."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +9,8 @@ from . import materials
 from .materials import Materials
 from .mesh import Mesh, turned
 
+FOUNDATION = 8.0  # metres of wall below a building, which a slope lays bare
+
 
 @dataclass(frozen=True)
 class Palette:
@@ -18,6 +20,7 @@ class Palette:
     roofs: list[Any]
     paints: list[Any]
     facade: Any
+    paving: Any
     wood: Any
     glass: Any
     metal: Any
@@ -26,10 +29,13 @@ class Palette:
     @classmethod
     def random(cls, rng: np.random.Generator, library: Materials) -> "Palette":
         return cls(
-            walls=[library.textured(rng, "wall") for _ in range(4)] + [materials.plaster(rng) for _ in range(3)],
+            walls=[library.textured(rng, "wall") for _ in range(4)]
+            + [materials.plaster(rng) for _ in range(3)]
+            + [materials.bold(rng)],
             roofs=[library.textured(rng, "roof") for _ in range(2)],
             paints=[materials.paint(rng) for _ in range(6)],
             facade=library.textured(rng, "facade"),
+            paving=library.textured(rng, "paving"),
             wood=library.textured(rng, "wood"),
             glass=materials.plain(np.array([0.8, 0.95, 1]) * rng.uniform(0.02, 0.15), 0.08, rng.uniform(0, 0.8)),
             metal=materials.plain(np.full(3, rng.uniform(0.03, 0.4)), 0.45),
@@ -41,9 +47,24 @@ def _lattice(xs: Any, y: float, zs: Any) -> np.ndarray:
     return np.stack(np.broadcast_arrays(np.reshape(xs, (-1, 1)), y, np.reshape(zs, (1, -1))), -1).reshape(-1, 3)
 
 
+def _arcade(rng: np.random.Generator, mesh: Mesh, wall: Any, size: tuple[float, float, float]) -> None:
+    """A covered way along the front: on columns, or an overhang without any."""
+    (width, depth, storey), reach = size, rng.uniform(1.5, 3.5)
+    mesh.boxes((0, -(depth + reach) / 2, storey), (width, reach, rng.choice([0.3, 0.9, storey])), wall)
+    if rng.random() < 0.7:
+        xs, side = (
+            np.linspace(0.3 - width / 2, width / 2 - 0.3, int(width / rng.uniform(2.5, 4)) + 1),
+            rng.uniform(0.25, 0.6),
+        )
+        mesh.boxes(_lattice(xs, 0.35 - depth / 2 - reach, -FOUNDATION), (side, side, FOUNDATION + storey), wall)
+
+
 def building(rng: np.random.Generator, mesh: Mesh, palette: Palette, width: float, depth: float, floors: int) -> None:
     storey = rng.uniform(2.8, 3.6)
     height, wall = floors * storey + 0.4, rng.choice(palette.walls)
+    mesh.boxes((0, 0, -FOUNDATION), (width, depth, FOUNDATION), wall)
+    if rng.random() < 0.22:
+        _arcade(rng, mesh, wall, (width, depth, storey))
     if floors > 4 and rng.random() < 0.4:
         mesh.boxes((0, 0, 0), (width, depth, height), palette.facade)
         return
@@ -84,7 +105,7 @@ def building(rng: np.random.Generator, mesh: Mesh, palette: Palette, width: floa
 
 def fence(rng: np.random.Generator, mesh: Mesh, palette: Palette, length: float) -> None:
     """A wall, a fence or a row of bollards along X."""
-    height, style = rng.uniform(0.7, 2), rng.integers(4)
+    height, style = rng.uniform(0.7, 2.4), rng.choice(4, p=[0.45, 0.25, 0.15, 0.15])
     if style == 0:
         mesh.boxes((0, 0, 0), (length, 0.3, height), rng.choice(palette.walls))
         mesh.boxes((0, 0, height), (length, 0.42, 0.08), rng.choice(palette.walls))
@@ -95,31 +116,3 @@ def fence(rng: np.random.Generator, mesh: Mesh, palette: Palette, length: float)
     mesh.boxes(_lattice(np.arange(-length / 2, length / 2, gap), 0, 0), (post, min(post, gap / 5), height), material)
     if style < 3:
         mesh.boxes(_lattice(0, 0, height * np.array([0.35, 0.85])), (length, 0.05, 0.07), material)
-
-
-def furniture(rng: np.random.Generator, mesh: Mesh, palette: Palette) -> None:
-    """A lamp post, a sign, a crate, a barrel, a parasol, a shelter or some steps."""
-    style, paint = rng.integers(8), rng.choice(palette.paints)
-    if style < 2:
-        height = rng.uniform(4, 9)
-        mesh.rod((0, 0, 0), (0, 0, height), [rng.uniform(0.06, 0.15), 0.05], palette.metal)
-        mesh.boxes((0, -0.5, height), (0.2, 1.4, 0.12), palette.metal)
-    elif style == 2:
-        mesh.rod((0, 0, 0), (0, 0, 2.8), [0.035, 0.035], palette.metal)
-        mesh.boxes((0, -0.05, 2.1), (rng.uniform(0.4, 1.6), 0.04, rng.uniform(0.5, 1)), paint)
-    elif style == 3:
-        mesh.boxes((0, 0, 0), list(rng.uniform(0.3, 1.6, 3)), rng.choice([paint, palette.wood, *palette.walls[:2]]))
-    elif style == 4:
-        radius = rng.uniform(0.15, 0.45)
-        mesh.rod((0, 0, 0), (0, 0, rng.uniform(0.5, 1.2)), [*radius * rng.uniform(0.85, 1.1, 6), 0], paint, sides=12)
-    elif style == 5:
-        mesh.rod((0, 0, 0), (0, 0, 2.3), [0.025, 0.025], palette.metal)
-        mesh.rod((0, 0, 2.1), (0, 0, 2.7), [rng.uniform(1, 2), 0], paint)
-    elif style == 6:
-        x, y = rng.uniform(1, 3.5, 2)
-        mesh.boxes([(a, b, 0) for a in (-x, x) for b in (-y, y)], (0.15, 0.15, 2.6), palette.metal)
-        mesh.boxes((0, 0, 2.6), (2 * x + 0.5, 2 * y + 0.5, 0.15), rng.choice(palette.roofs))
-    else:
-        size, stone = rng.uniform(2.5, 5), rng.choice(palette.walls)
-        for step in range(4):
-            mesh.boxes((0, 0, 0.16 * step), (size - 0.6 * step, size - 0.6 * step, 0.16), stone)

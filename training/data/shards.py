@@ -14,15 +14,16 @@ from PIL import Image
 from ...model_core import SoldNetError
 from ...model_core.files import written_whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no geometry, albedo or sun pass
+EXACT_LEVELS = 4095
 Record = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class Packed:
-    """A non-negative map stored as a JPEG of log(1 + value / knee), so that its error is relative."""
+    """A non-negative map stored as a picture of log(1 + value / knee), so that its error is relative."""
 
-    jpeg: np.ndarray
+    file: np.ndarray
     knee: float
     peak: float
 
@@ -37,9 +38,18 @@ class Packed:
         image.save(file, "JPEG", quality=quality, subsampling=0, optimize=True)
         return cls(np.frombuffer(file.getvalue(), np.uint8), knee, peak)
 
+    @classmethod
+    def exactly(cls, values: np.ndarray, knee: float) -> "Packed":
+        """Pack (rows, columns) values as a 12-bit PNG, which keeps their edges and their zeros."""
+        peak, file = max(float(values.max()), 1e-9), io.BytesIO()
+        levels = np.log1p(values / knee) / np.log1p(peak / knee)
+        Image.fromarray((levels * EXACT_LEVELS + 0.5).astype(np.uint16)).save(file, "PNG")
+        return cls(np.frombuffer(file.getvalue(), np.uint8), knee, peak)
+
     def unpack(self) -> np.ndarray:
-        table = self.knee * np.expm1(np.arange(256) / 255 * np.log1p(self.peak / self.knee))
-        return table.astype(np.float32)[np.asarray(Image.open(io.BytesIO(self.jpeg.tobytes())))]
+        levels = np.asarray(Image.open(io.BytesIO(self.file.tobytes())))
+        steps = np.linspace(0, 1, 256 if levels.dtype == np.uint8 else EXACT_LEVELS + 1)
+        return (self.knee * np.expm1(steps * np.log1p(self.peak / self.knee))).astype(np.float32)[levels]
 
 
 def write(path: Path, records: list[Record]) -> None:
@@ -49,8 +59,8 @@ def write(path: Path, records: list[Record]) -> None:
     def encode(value: Any) -> Any:
         if not isinstance(value, Packed):
             return value.tolist()
-        blob.extend(value.jpeg.tobytes())
-        return {"span": [len(blob) - len(value.jpeg), len(blob)], "knee": value.knee, "peak": value.peak}
+        blob.extend(value.file.tobytes())
+        return {"span": [len(blob) - len(value.file), len(blob)], "knee": value.knee, "peak": value.peak}
 
     text = json.dumps({"version": FORMAT_VERSION, "records": records}, default=encode, allow_nan=False)
     with written_whole(path) as partial:
