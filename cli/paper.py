@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from .train import COUNT, SPLITS
+from ..training.names import HELD_OUT_SPLITS
+from .train import COUNT
 
 
 def add_parser(subparsers: Any) -> None:
@@ -12,7 +13,7 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("--dataset", type=Path, required=True)
     parser.add_argument("--out", type=Path, required=True, help="folder for the baselines' runs; a rerun resumes")
     parser.add_argument("--page", type=Path, help="Markdown to write, with images/ beside it (default: OUT/paper.md)")
-    parser.add_argument("--split", choices=SPLITS[1:], default="validation")
+    parser.add_argument("--split", choices=HELD_OUT_SPLITS, default="validation")
     parser.add_argument("--weights", type=Path, help="to compare (default: the shipped ones)")
     parser.add_argument("--steps", type=COUNT, default=600, help="of each ablation (default: %(default)s)")
     parser.add_argument("--pictures", type=COUNT, default=2500, help="for the baselines (default: %(default)s)")

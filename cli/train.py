@@ -8,13 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ..model_core.errors import SoldNetError
+from ..training.names import HELD_OUT_SPLITS, SCORED_PARTS, SPLITS, STAGES
+from ..training.sizes import SIZES
 from .options import parse_shard, within
 
-STAGES = ("global", "factors", "local", "estimator")
-SIZES = ("tiny", "compact", "small", "base", "large")
 COUNT = within(int, 1, 10**9)
-PARTS = ("photos", "footage")
-SPLITS = ("train", "validation", "test")
 HELD_OUT_CITIES, HELD_OUT_VIEWS = 30, 2
 
 
@@ -62,8 +60,10 @@ def add_parser(subparsers: Any) -> None:
     evaluate = subparsers.add_parser("evaluate", help="score the weights on held-out pictures")
     evaluate.add_argument("--data", type=Path, help="data folder, for real panoramas and photos")
     evaluate.add_argument("--dataset", type=Path, help="dataset folder, for cities")
-    evaluate.add_argument("--split", choices=SPLITS[1:], default="validation")
-    evaluate.add_argument("--only", choices=PARTS, help="single photos, or pans across the panoramas (default: both)")
+    evaluate.add_argument("--split", choices=HELD_OUT_SPLITS, default="validation")
+    evaluate.add_argument(
+        "--only", choices=SCORED_PARTS, help="single photos, or pans across the panoramas (default: both)"
+    )
     evaluate.add_argument("--weights", type=Path)
     evaluate.add_argument("--device")
     evaluate.add_argument("--json", action="store_true", help="print JSON in place of a table")
@@ -126,7 +126,7 @@ def _evaluate(arguments: argparse.Namespace) -> None:
         arguments.split,
         arguments.data,
         arguments.dataset,
-        [arguments.only] if arguments.only else PARTS,
+        [arguments.only] if arguments.only else SCORED_PARTS,
     )
     as_json = json.dumps({title: figure._asdict() for title, figure in results.items()}, indent=2)
     print(as_json if arguments.json else report.table(results))

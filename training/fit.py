@@ -22,7 +22,7 @@ from ..model_core.networks.photo_net import PhotoNet
 from .data import shards
 from .data.frozen import FrozenPictures
 from .data.samples import Pictures
-from .scoring import scores
+from .scoring.panorama_scores import cone_scale
 from .sizes import SIZES
 from .stages.base import Schedule, Source, Stage
 from .stages.estimator_stage import EstimatorStage
@@ -112,7 +112,7 @@ def pictures(run: Run, network: PhotoNet) -> tuple[Source, Source]:
 def _calibrate(network: PhotoNet, run: Run) -> None:
     """Widen the sun's cone until it holds the true sun as often as it says, on held-out panoramas."""
     panoramas = [shards.unpacked(record) for record in shards.read_all(run.dataset, "validation", "real-*")]
-    network.cone_scale.mul_(scores.cone_scale(Estimator.load(run.folder), panoramas))
+    network.cone_scale.mul_(cone_scale(Estimator.load(run.folder), panoramas))
     weights.save(network, run.folder, "estimator")
 
 

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from ..model_core.weights import BACKBONE
-
 Schedules = dict[str, tuple[int, int, float]]  # stage: steps, batch size, learning rate
 
 ON_A_GPU = {
@@ -24,7 +22,7 @@ ON_A_CPU = {
 class Size:
     coder_width: int = 64  # of the global and local networks
     width: int = 192  # of the estimator's heads
-    backbone: str = BACKBONE
+    backbone: str = "facebook/dinov2-small"
     depth: int = 9  # how many of its blocks are used
     rank: int = 32  # of its adapters; 0 freezes it
     patches: int = 300  # of 14 pixels, that a photo is resized to

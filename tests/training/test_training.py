@@ -22,7 +22,7 @@ pytest.importorskip("bpy")
 pytest.importorskip("lightning")
 from soldnet.cli.demo.textures import write_textures
 from soldnet.training import fit
-from soldnet.training.scoring import scores
+from soldnet.training.scoring import crops
 from soldnet.training.stages.global_stage import GlobalStage
 
 
@@ -101,7 +101,7 @@ def test_all_stages_train_and_the_result_loads_and_scores(data, dataset, tmp_pat
     )
     before, after = (load_file(folder / "local.safetensors") for folder in (tmp_path, tmp_path / "on"))
     assert 0 < max((before[name] - after[name]).abs().max() for name in before) < 0.01
-    monkeypatch.setattr(scores, "YAWS", 2)
+    monkeypatch.setattr(crops, "YAWS", 2)
     capsys.readouterr()
     assert (
         main(
@@ -151,7 +151,7 @@ def test_the_papers_page_is_written_with_every_table(dataset, tmp_path, monkeypa
     ]
     assert main(command) == 1 and "no cities in its validation split" in capsys.readouterr().err
     shutil.copytree(dataset / "train", tmp_path / "dataset" / "validation")
-    monkeypatch.setattr(scores, "YAWS", 1)
+    monkeypatch.setattr(crops, "YAWS", 1)
     assert main(command) == 0
     page = (tmp_path / "paper.md").read_text("utf-8")
     assert page.count("±") == 4 * (5 + 2 + 4) + 6 and "nan" not in page

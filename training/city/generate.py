@@ -14,6 +14,7 @@ from ...model_core.light.skies import Sky
 from ..data import shards, sources
 from ..data.physical_sky import random_sky
 from ..data.shards import Packed, Record
+from ..names import SPLITS
 from . import props
 from .layout import Layout
 from .materials import Materials
@@ -107,7 +108,7 @@ def generate(data: Path, dataset: Path, split: str, cities: range, views_per_cit
     with tempfile.TemporaryDirectory() as scratch:
         studio = Studio(Path(scratch))
         for number, path in tqdm(missing.items(), desc=f"{split} cities"):
-            rng = np.random.default_rng([seed, sources.SPLITS.index(split), number])
+            rng = np.random.default_rng([seed, SPLITS.index(split), number])
             layout = Layout(rng, library, models)
             studio.prepare()
             records = []

@@ -10,8 +10,8 @@ import numpy as np
 
 from ...model_core import SoldNetError, colour
 from ...model_core.formats import map_files
+from ..names import SPLITS
 
-SPLITS = ("train", "validation", "test")
 VALIDATION_ONE_IN = 7
 SUFFIXES = {"hdr": (".exr", ".hdr"), "ldr": (".jpg", ".jpeg", ".png"), "street": (".jpg", ".jpeg", ".png")}
 

@@ -10,7 +10,7 @@ from torch.utils.data import default_collate
 from ...model_core.networks.global_light import GlobalLight
 from ...model_core.networks.local_light import LocalLightNet
 from ..data.develop import normal_exposure
-from ..scoring.scores import Observations
+from ..scoring.observations import Observations
 from ..stages.base import Batch
 from ..stages.local_stage import LocalStage, ProbePairs, probe_pair, render_pairs
 from .comparisons import map_errors

@@ -15,8 +15,8 @@ from ...model_core.networks.photo_net import PhotoNet, Seen, patch_grid
 from ..data import shards
 from ..data.samples import COLUMN, probe_ambient
 from ..data.shards import Record
-from ..scoring import scores
-from ..scoring.scores import Observations
+from ..scoring import crops, measures
+from ..scoring.observations import Observations
 from . import relighting
 from .baseline_stages import centred
 from .baselines import AZIMUTHS, Baselines, SingleCodeSky, trunk_features
@@ -38,7 +38,7 @@ def map_errors(name: str, estimate: np.ndarray, truth: np.ndarray) -> dict[str, 
 
 def _true_map(record: Record, radiance: np.ndarray, visibility: float = 1) -> np.ndarray:
     irradiance = visibility * np.array(record["sun"]["irradiance"])
-    return relighting.whole_map(radiance, scores.sun_direction(record), record["sun"]["size"], irradiance)
+    return relighting.whole_map(radiance, measures.sun_direction(record), record["sun"]["size"], irradiance)
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Contestants:
         for name, (dome, *angles) in domes.items():
             errors = map_errors("sky", centred(dome, angles[0]), centred(truth, record["sun"]["azimuth"]))
             errors |= map_errors("sky relighting", *map(relighting.glossy_figure, (dome, truth)))
-            errors |= scores.sun_errors(angles[0], angles[1], record) if scores.has_clear_sun(record) else {}
+            errors |= measures.sun_errors(angles[0], angles[1], record) if measures.has_clear_sun(record) else {}
             results.methods[name].add(place, **errors)
 
         lights = scene.at_points(points)
@@ -103,17 +103,17 @@ class Contestants:
         return {name: values[0] for name, values in maps.items()}
 
     def score_panorama(self, record: Record, results: Results) -> None:
-        for scene, yaw, _ in scores.level_views(self.estimator, record):
+        for scene, yaw, _ in crops.level_views(self.estimator, record):
             truth = panorama.turn(_true_map(record, record["ambient"]), -yaw)
-            errors = relighting.sphere_errors(scene.at(*scores.STANDING_POINT).panorama(), truth)
-            if scores.has_clear_sun(record):
-                errors |= scores.scene_sun_errors(scene, record, yaw)
+            errors = relighting.sphere_errors(scene.at(*crops.STANDING_POINT).panorama(), truth)
+            if measures.has_clear_sun(record):
+                errors |= measures.scene_sun_errors(scene, record, yaw)
             results.methods[REAL].add(record["place"], **errors)
 
     def score(self, cities: list[Record], panoramas: list[Record]) -> Results:
         results, rng = Results(), np.random.default_rng(2)
         for index, record in enumerate(tqdm([record for record in cities if record["probes"]], desc="city views")):
-            photo, gain = scores.expose(rng, (record := shards.unpacked(record))["photo"])
+            photo, gain = crops.expose(rng, (record := shards.unpacked(record))["photo"])
             maps = self.score_view(record, photo, gain, results)
             if index % EXAMPLE_ONE_IN == 0:
                 results.examples.append((photo, (record["probes"][0]["u"], record["probes"][0]["v"]), maps))

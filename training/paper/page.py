@@ -8,7 +8,7 @@ import numpy as np
 
 from ...model_core.files import written_whole
 from ..scoring import report
-from ..scoring.scores import Observations
+from ..scoring.observations import Observations
 from . import plots
 from .comparisons import OURS, REAL, SINGLE, Results
 from .relighting import SPHERES

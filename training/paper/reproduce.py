@@ -12,7 +12,7 @@ from .. import fit
 from ..data import shards
 from ..data.samples import Pictures
 from ..fit import Run
-from ..scoring.scores import Observations
+from ..scoring.observations import Observations
 from ..sizes import ON_A_CPU
 from ..stages.base import Schedule, Stage
 from ..stages.global_stage import Skies

@@ -7,7 +7,14 @@ from tqdm import tqdm
 
 from ...model_core import Estimator, SoldNetError
 from ..data import real, shards
-from . import footage_scores, report, scores
+from ..names import SCORED_PARTS
+from . import report
+from .city_scores import score_cities
+from .footage_scores import score_pans
+from .measures import has_clear_sun
+from .observations import Observations
+from .panorama_scores import score_panorama
+from .photo_scores import score_photos
 
 
 def evaluate(
@@ -15,23 +22,23 @@ def evaluate(
     split: str,
     data: Path | None,
     dataset: Path | None,
-    parts: Sequence[str] = ("photos", "footage"),
+    parts: Sequence[str] = SCORED_PARTS,
 ) -> dict[str, report.Figure]:
     """Real panoramas come from the data folder, or else from the dataset, which alone has cities."""
-    found = scores.Observations()
+    found = Observations()
     if data:
         panoramas = real.records(data, split, ("hdr", "street") if split == "test" else ("hdr", "ldr", "street"))
     else:
         panoramas = map(shards.unpacked, shards.read_all(dataset, split, "real-*") if dataset else [])
     for record in tqdm(panoramas, desc="panoramas"):
         if "photo" in record and "photos" in parts:
-            scores.score_panorama(estimator, record, found)
-        if "footage" in parts and record["kind"] == "hdr" and scores.has_clear_sun(record):
-            footage_scores.score_pans(estimator, record, found)
+            score_panorama(estimator, record, found)
+        if "footage" in parts and record["kind"] == "hdr" and has_clear_sun(record):
+            score_pans(estimator, record, found)
     if dataset and "photos" in parts:
-        scores.score_cities(estimator, tqdm(shards.read_all(dataset, split, "city-*"), desc="city views"), found)
+        score_cities(estimator, tqdm(shards.read_all(dataset, split, "city-*"), desc="city views"), found)
     if data and "photos" in parts and split == "test" and (data / "photos" / "points.csv").exists():
-        scores.score_photos(estimator, data / "photos", found)
+        score_photos(estimator, data / "photos", found)
     if not found:
         raise SoldNetError(f"There is nothing in the {split} split of {data or dataset} to score")
     return report.figures(found)

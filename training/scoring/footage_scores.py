@@ -9,7 +9,9 @@ from ...model_core.light import motion
 from ...model_core.sampling import coverage, resample
 from ..data.develop import normal_exposure
 from ..data.shards import Record
-from .scores import CROP, LEVEL, NORMALS, Observations, seeded_by, sun_direction
+from .crops import CROP, LEVEL, seeded_by
+from .measures import NORMALS, sun_direction
+from .observations import Observations
 
 PANS, FRAMES, SWEEP = 3, 25, 60
 EYE, DISTANCE = 1.6, 4.5  # metres; the still object is on the ground, straight ahead of the middle frame

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .scores import Observations
+from .observations import Observations
 
 RESAMPLES = 1000
 
