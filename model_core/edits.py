@@ -1,10 +1,13 @@
 """The limits and the arithmetic of edits, which the API, the command line and Blender's panel share."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import colour
 from .errors import SoldNetError
+from .lighting import SKY_SHAPE
 
 # name: lowest, highest, what it means
 NUMBERS = {
@@ -25,6 +28,36 @@ DONORS = {
     "sky_from": "Take the sky's shape and colour from an HDR panorama or another photo",
     "local_from": "Take the ground and the surroundings from an HDR panorama or another photo",
 }
+
+
+@dataclass(frozen=True)
+class Edits:
+    """The edits that are plain values, checked. The defaults change nothing."""
+
+    sun_azimuth: float | None = None
+    sun_elevation: float | None = None
+    sun_gain: float = 1
+    sun_tint: ArrayLike | None = None
+    sun_size: float | None = None
+    sky_gain: float = 1
+    sky_tint: ArrayLike | None = None
+    sky_shape: np.ndarray | None = None
+    sun_visibility: float | None = None
+    exposure: float = 0
+    sunny: bool | None = None
+
+    def __post_init__(self) -> None:
+        for name in NUMBERS:
+            check(name, getattr(self, name))
+        for name in TINTS:
+            tinted(np.ones(3), getattr(self, name), name)
+        if self.sky_shape is not None:
+            _check_shape(self.sky_shape)
+
+
+def _check_shape(shape: np.ndarray) -> None:
+    if np.shape(shape) != SKY_SHAPE or not (np.isfinite(shape).all() and np.min(shape) >= 0 and np.any(shape)):
+        raise SoldNetError(f"sky_shape must be a {SKY_SHAPE} array of brightness, as in `scene.factors`")
 
 
 def check(name: str, value: float | None) -> None:

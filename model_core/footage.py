@@ -93,7 +93,7 @@ class Footage:
     def sun(self) -> Sun:
         """In the world of the views, and in the first frame's exposure."""
         first = self.keys[0]
-        return replace(first.scene.sun, azimuth=(first.scene.sun.azimuth + first.view.yaw + 180) % 360 - 180)
+        return replace(first.scene.sun, azimuth=panorama.wrap(first.scene.sun.azimuth + first.view.yaw))
 
     @cached_property
     def keys(self) -> list[Key]:
@@ -114,7 +114,7 @@ class Footage:
 
         def fused(key: Key) -> Key:
             scene = replace(key.scene, unedited=key.scene, daylight=light, sunny=sunny, sun_cone=cone)
-            scene = scene.edit(sun_azimuth=(azimuth - key.view.yaw) % 360, sun_elevation=elevation)
+            scene = scene.edit(sun_azimuth=panorama.wrap(azimuth - key.view.yaw), sun_elevation=elevation)
             source = f"{len(scenes)} frames" if len(scenes) > 1 else key.scene.sun_source
             return replace(key, scene=replace(scene, sun_source=source))
 

@@ -10,6 +10,7 @@ from .errors import SoldNetError
 USUAL_POINT = (0.5, 0.8)  # where an object stands, unless told
 PROBE_HEIGHT = 0.25  # metres above the surface point at which local light is found
 MAP_ROWS = 64  # of the maps that the networks make
+SKY_SHAPE = (MAP_ROWS // 2, 2 * MAP_ROWS)  # their upper hemisphere
 MAX_MAP_HEIGHT = 4096
 
 

@@ -6,11 +6,18 @@ width W has W/2 rows for the whole sphere and W/4 for the upper hemisphere alone
 """
 
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 UP = np.array([[0, 0, 1]], np.float32)  # the normal of level ground, as `irradiance` takes it
+Angles = TypeVar("Angles", float, np.ndarray)
+
+
+def wrap(degrees: Angles) -> Angles:
+    """The same angles, in -180 < degrees <= 180."""
+    return 180 - (180 - degrees) % 360
 
 
 def to_direction(azimuth: ArrayLike, elevation: ArrayLike) -> np.ndarray:

@@ -10,12 +10,12 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from . import edits, panorama
+from . import panorama
 from .camera import Camera
+from .edits import Edits
 from .errors import SoldNetError
 from .light.relight import Daylight, LightFactors, Relighter, to_maps
 from .lighting import MAP_ROWS, USUAL_POINT, LocalLight, Sun
-from .networks.global_light import SKY_SHAPE
 
 POINTS_AT_ONCE = 32  # bounds the memory that many points take
 MAX_GROUND_GAIN = 2.5
@@ -26,6 +26,23 @@ EDITED = "an edit"
 def sharpen(probability: Any) -> Any:
     """A probability of sun as a share of it. Fairly sure counts as sure, since half a sun is seldom right."""
     return ((probability - 0.25) / 0.5).clip(0, 1)
+
+
+@dataclass(frozen=True)
+class Donors:
+    """The scenes that an edit takes parts from."""
+
+    sun_from: "Scene | None" = None
+    sky_from: "Scene | None" = None
+    local_from: "Scene | None" = None
+
+    def __post_init__(self) -> None:
+        for name, donor in vars(self).items():
+            if donor is not None and not isinstance(donor, Scene):
+                raise SoldNetError(f"{name} must come from `estimate` or `from_panorama`, unlike {donor!r}")
+
+
+NO_DONORS = Donors()
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,35 +152,33 @@ class Scene:
         local_from: "Scene | None" = None,
     ) -> "Scene":
         """A new scene with some factors changed. `edits` gives the meanings and the limits."""
-        given = locals()
-        for name in edits.NUMBERS:
-            edits.check(name, given[name])
-        for name in edits.DONORS:
-            if not isinstance(given[name], Scene | None):
-                raise SoldNetError(f"{name} must come from `estimate` or `from_panorama`, unlike {given[name]!r}")
-        light = _borrow(self.daylight, sun_from and sun_from.daylight, sky_from and sky_from.daylight)
-        if sunny is not None:
-            light = replace(light, weather=float(bool(sunny)))
-        sun = light.full_sun
-        sun = replace(
-            sun,
-            azimuth=sun.azimuth if sun_azimuth is None else 180 - (180 - float(sun_azimuth)) % 360,
-            elevation=sun.elevation if sun_elevation is None else float(sun_elevation),
-            irradiance=edits.tinted(sun.irradiance, sun_tint, "sun_tint") * np.float32(sun_gain * 2.0**exposure),
+        changes = Edits(
+            sun_azimuth=sun_azimuth,
+            sun_elevation=sun_elevation,
+            sun_gain=sun_gain,
+            sun_tint=sun_tint,
+            sun_size=sun_size,
+            sky_gain=sky_gain,
+            sky_tint=sky_tint,
+            sky_shape=sky_shape,
+            sun_visibility=sun_visibility,
+            exposure=exposure,
+            sunny=sunny,
         )
-        radiance = edits.tinted(light.sky_radiance, sky_tint, "sky_tint") * np.float32(sky_gain * 2.0**exposure)
-        light = replace(light, full_sun=sun, sky_radiance=radiance)
-        if sun_size is not None:
-            light = self.relighter.with_sun_size(light, float(sun_size))
-        if sky_shape is not None:
-            light = self.relighter.with_sky_shape(light, _checked_shape(sky_shape))
+        return self.apply(changes, Donors(sun_from, sky_from, local_from))
+
+    def apply(self, edits: Edits, donors: Donors = NO_DONORS) -> "Scene":
+        """`edit`, with its arguments as values."""
+        light = self.relighter.edited(_borrow(self.daylight, donors), edits)
+        is_moved = edits.sun_azimuth is not None or edits.sun_elevation is not None
+        local_from = donors.local_from
         return replace(
             self,
             daylight=light,
             unedited=self.unedited or self,
             read_ground=None if local_from else self.read_ground,
-            sun_source=self.sun_source if sun_azimuth is None and sun_elevation is None else EDITED,
-            fixed_visibility=self.fixed_visibility if sun_visibility is None else float(sun_visibility),
+            sun_source=EDITED if is_moved else self.sun_source,
+            fixed_visibility=self.fixed_visibility if edits.sun_visibility is None else float(edits.sun_visibility),
             read_points=self.read_points if local_from is None else self._surrounded_by(local_from),
         )
 
@@ -184,21 +199,17 @@ def _on_ground(light: LocalLight, gain: np.ndarray) -> LocalLight:
     return replace(light, sky_lit=light.sky_lit * gains, sun_lit=light.sun_lit * gains)
 
 
-def _borrow(own: Daylight, sun: Daylight | None, sky: Daylight | None) -> Daylight:
+def _borrow(own: Daylight, donors: Donors) -> Daylight:
     """A donor has another exposure, so its light is scaled until the two skies are equally bright."""
-    if sun:
+    if donors.sun_from:
+        sun = donors.sun_from.daylight
         irradiance = sun.full_sun.irradiance * np.float32(own.level / max(sun.level, 1e-20))
         full_sun = replace(own.full_sun, irradiance=irradiance, size=sun.full_sun.size)
         own = replace(
             own, sun_code=sun.sun_code, reshaped_code=sun.reshaped_code, full_sun=full_sun, weather=sun.weather
         )
-    if sky:
+    if donors.sky_from:
+        sky = donors.sky_from.daylight
         radiance = sky.sky_radiance * np.float32(own.level / max(sky.level, 1e-20))
         own = replace(own, sky_code=sky.sky_code, cloudy_code=sky.cloudy_code, sky_radiance=radiance)
     return own
-
-
-def _checked_shape(shape: np.ndarray) -> np.ndarray:
-    if np.shape(shape) != SKY_SHAPE or not (np.isfinite(shape).all() and np.min(shape) >= 0 and np.any(shape)):
-        raise SoldNetError(f"sky_shape must be a {SKY_SHAPE} array of brightness, as in `scene.factors`")
-    return np.asarray(shape)

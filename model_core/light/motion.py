@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from .. import panorama
 from ..camera import View
+from ..edits import Edits
 from ..footage import Key, spread
 from ..lighting import LocalLight
 from ..sampling import coverage, resample
-from ..scene import Scene, sharpen
+from ..scene import NO_DONORS, Donors, Scene, sharpen
 
 MAX_MAPS = 32  # along one path
 BLEND_METRES = 0.4  # maps of spots this close are averaged
@@ -36,15 +36,20 @@ def stands_across_edge(scene: Scene, view: View, point: np.ndarray, size: np.nda
     return min((footprint < 0.02).mean(), (footprint > 0.98).mean()) >= EDGE_SHARE
 
 
-def edited(scene: Scene, view: View, edits: dict[str, Any]) -> Scene:
-    """`Scene.edit`, with the sun's azimuth given in the world."""
-    if edits.get("sun_azimuth") is not None:
-        edits = edits | {"sun_azimuth": (edits["sun_azimuth"] - view.yaw) % 360}
-    return scene.edit(**edits)
+def edited(scene: Scene, view: View, edits: Edits, donors: Donors = NO_DONORS) -> Scene:
+    """`Scene.apply`, with the sun's azimuth given in the world."""
+    if edits.sun_azimuth is not None:
+        edits = replace(edits, sun_azimuth=panorama.wrap(edits.sun_azimuth - view.yaw))
+    return scene.apply(edits, donors)
 
 
 def follow(
-    keys: Sequence[Key], path: np.ndarray, size: np.ndarray, edits: Sequence[dict[str, Any]], metre: float = 1
+    keys: Sequence[Key],
+    path: np.ndarray,
+    size: np.ndarray,
+    edits: Sequence[Edits],
+    donors: Donors = NO_DONORS,
+    metre: float = 1,
 ) -> Track:
     """The light along a (frames, 3) path, with each frame's edits. A metre is `metre` of the path's units.
 
@@ -64,7 +69,7 @@ def follow(
         key = min(
             (key for key, row in zip(keys, shown, strict=True) if row[frame]), key=lambda key: abs(key.index - frame)
         )
-        light = edited(key.scene, key.view, edits[frame]).at(*key.view.nearest(path[frame]))
+        light = edited(key.scene, key.view, edits[frame], donors).at(*key.view.nearest(path[frame]))
         lights.append(_turned(light, key.view.yaw - keys[0].view.yaw))
     places = np.hstack(
         [path[samples] / (BLEND_METRES * metre), np.array([light.sun.direction for light in lights]) / BLEND_RADIANS]

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from .. import colour, panorama
+from ..edits import Edits, tinted
 from ..errors import SoldNetError
 from ..lighting import LocalLight, Sun
 from ..networks import layers
@@ -109,15 +110,32 @@ class Relighter:
         parts = sun_intensity, sun.shape[0], sun.residual, intensity * daylight.level, shape[0]
         return LightFactors(*(part[0].cpu().numpy() for part in parts))
 
+    def edited(self, daylight: Daylight, edits: Edits) -> Daylight:
+        sun, exposure = daylight.full_sun, 2.0**edits.exposure
+        sun = replace(
+            sun,
+            azimuth=sun.azimuth if edits.sun_azimuth is None else panorama.wrap(float(edits.sun_azimuth)),
+            elevation=sun.elevation if edits.sun_elevation is None else float(edits.sun_elevation),
+            irradiance=tinted(sun.irradiance, edits.sun_tint, "sun_tint") * np.float32(edits.sun_gain * exposure),
+        )
+        radiance = tinted(daylight.sky_radiance, edits.sky_tint, "sky_tint") * np.float32(edits.sky_gain * exposure)
+        weather = daylight.weather if edits.sunny is None else float(bool(edits.sunny))
+        daylight = replace(daylight, full_sun=sun, sky_radiance=radiance, weather=weather)
+        if edits.sun_size is not None:
+            daylight = self._with_sun_size(daylight, float(edits.sun_size))
+        if edits.sky_shape is not None:
+            daylight = self._with_sky_shape(daylight, np.asarray(edits.sky_shape))
+        return daylight
+
     @torch.inference_mode()
-    def with_sun_size(self, daylight: Daylight, size: float) -> Daylight:
+    def _with_sun_size(self, daylight: Daylight, size: float) -> Daylight:
         """The sun's code is joined again from a new shape, and its own intensity and residual."""
         shape = self._tensor(sun_shape.disc(max(size, sun_shape.CLEAR_SIZE))[..., None])
         code = self._factors.sun.join(self._factors.sun.split(daylight.sun_code)._replace(shape=shape))
         return replace(daylight, reshaped_code=code, full_sun=replace(daylight.full_sun, size=size))
 
     @torch.inference_mode()
-    def with_sky_shape(self, daylight: Daylight, shape: np.ndarray) -> Daylight:
+    def _with_sky_shape(self, daylight: Daylight, shape: np.ndarray) -> Daylight:
         """The sky's codes are joined again from a new (32, 128) shape, and their own intensity."""
         maps, anchor = self._tensor(shape[..., None]), self._tensor(daylight.sun.direction)
         maps = maps / layers.mean_radiance(maps)[..., None, None]

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..lighting import SKY_SHAPE
 from ..sun import sun_shape
 from . import layers
 
-SKY_SHAPE = (32, 128)
 SKY_CODE, SUN_CODE, CLOUDY_CODE = 16, 45, 63
 _LOBES = (2.0, 8.0, 32.0, 128.0)
 

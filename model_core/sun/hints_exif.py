@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -62,7 +62,7 @@ def candidates(capture: "Capture") -> list[Candidate]:
     gain = (1 + sum(sun[0] for sun in suns) / sum(sun[0] for sun in by_day)) / 2
     headings = _headings(capture, capture.place, moments[0][1].year)
     return [
-        Candidate(gain * weight, elevation, tuple((share, _wrap(bearing - way)) for share, way in headings))
+        Candidate(gain * weight, elevation, tuple((share, panorama.wrap(bearing - way)) for share, way in headings))
         for weight, bearing, elevation in by_day
     ]
 
@@ -81,7 +81,7 @@ def fuse(directions: np.ndarray, probabilities: np.ndarray, hints: Sequence[Cand
             continue
         ratios[CLOCK] += candidate.weight * (WRONG_COMPASS if candidate.azimuths else 1) * height
         for share, bearing in candidate.azimuths:
-            spot = height * 360 * _bell(_wrap(azimuth - bearing), max(COMPASS_ERROR, half_cell))
+            spot = height * 360 * _bell(panorama.wrap(azimuth - bearing), max(COMPASS_ERROR, half_cell))
             if probabilities @ spot >= MIN_SUPPORT * support:
                 ratios[COMPASS] += candidate.weight * (1 - WRONG_COMPASS) * share * spot
     evidence = {source: probabilities @ ratio for source, ratio in ratios.items()}
@@ -101,7 +101,7 @@ def _moments(capture: "Capture", longitude: float) -> list[tuple[float, datetime
         copied = clock and abs(gps - clock) < timedelta(minutes=2)
         moments.append((0.7 if copied else 3.0, gps))
     if clock and offset is not None:
-        ahead = _wrap(offset / timedelta(hours=1) * 15 - longitude) / 15
+        ahead = panorama.wrap(offset / timedelta(hours=1) * 15 - longitude) / 15
         moments.append((3.0 if -1 <= ahead <= 3 else 0.7, clock - offset))
     if clock:
         doubt = 0.3 if sum(weight for weight, _ in moments) >= 3 else 1.5
@@ -121,10 +121,6 @@ def _headings(capture: "Capture", place: tuple[float, float], year: int) -> list
     corrected = capture.heading + GeoMag(base_year=datetime(year, 1, 1)).calculate(*place, alt=0, time=year).d
     stated, other = (capture.heading, corrected) if capture.true_north else (corrected, capture.heading)
     return [(0.65, stated), (0.2, other), (0.15, stated + 180)]
-
-
-def _wrap(degrees: Any) -> Any:
-    return (degrees + 180) % 360 - 180
 
 
 def _bell(offset: np.ndarray, spread: float) -> np.ndarray:

@@ -15,7 +15,7 @@ import numpy as np
 
 from .. import colour, reach
 from ..camera import View
-from ..edits import DONORS
+from ..edits import Edits
 from ..errors import SoldNetError
 from ..estimator import READ_SIDE, Estimator, Sight
 from ..footage import Footage, Key
@@ -25,7 +25,7 @@ from ..formats.plate_file import make_plate
 from ..light import ground, motion
 from ..lighting import LocalLight
 from ..photo import Photo, as_photo, read_photo
-from ..scene import Scene
+from ..scene import Donors, Scene
 from ..sun.hints_exif import Candidate
 
 KEPT = 8  # pictures
@@ -72,9 +72,9 @@ def _photo(source: Plain) -> Photo:
     )
 
 
-def _describe(key: Key, edits: Plain) -> Plain:
+def _describe(key: Key, edits: Edits, donors: Donors) -> Plain:
     """The sun's direction and size are given as estimated, which is what the lamp goes back to."""
-    scene = key.scene.edit(**{name: edits[name] for name in ("sunny", *DONORS) if name in edits})
+    scene = key.scene.apply(Edits(sunny=edits.sunny), donors)
     return {
         "sky_radiance": scene.daylight.sky_radiance,
         "sun": asdict(replace(scene.sun, azimuth=scene.sun.azimuth + key.view.yaw)),
@@ -135,12 +135,13 @@ class Service:
             return replace(known, photo=photo, doubt=reach.doubt(photo))
         return self._estimator.look(photo)
 
-    def _donors(self, sources: dict[str, Plain]) -> dict[str, Scene]:
-        return {
+    def _donors(self, sources: dict[str, Plain]) -> Donors:
+        scenes = {
             role: self._keep(source, lambda source=source: self._estimator.from_file(source["content"]), True)
             for role, source in sources.items()
             if role != "photo"
         }
+        return Donors(**scenes)
 
     def _missing(self, sources: dict[str, Plain]) -> Plain | None:
         roles = [
@@ -184,11 +185,11 @@ class Service:
         if missing := self._missing(sources):
             return missing
         key = self._still(sources["photo"], View.from_plain(view), shadow)
-        edits = edits | self._donors(sources)
-        scene = motion.edited(key.scene, key.view, edits)
+        changes, donors = Edits(**edits), self._donors(sources)
+        scene = motion.edited(key.scene, key.view, changes, donors)
         points = key.view.nearest(np.array([spot["point"] for spot in spots]))
         lights, picture = scene.at_points(points), self._picture(sources["photo"])
-        reply = _describe(key, edits) | {
+        reply = _describe(key, changes, donors) | {
             "spots": [],
             "thumbnail": picture.thumbnail,
             "disagreement": key.view.camera.disagreement(picture.sight.camera),
@@ -236,10 +237,10 @@ class Service:
         else:
             raise SoldNetError("The estimator was restarted while it read the footage. Try again")
         first, donors = keys[0], self._donors(sources)
-        edits = [one | donors for one in edits]
-        scene = motion.edited(first.scene, first.view, edits[0])
-        tracks = [motion.follow(keys, spot["path"], np.array(spot["size"]), edits, metre) for spot in spots]
-        reply = _describe(first, edits[0]) | {"exposures": exposures, "yaw": first.view.yaw}
+        changes = [Edits(**one) for one in edits]
+        scene = motion.edited(first.scene, first.view, changes[0], donors)
+        tracks = [motion.follow(keys, spot["path"], np.array(spot["size"]), changes, donors, metre) for spot in spots]
+        reply = _describe(first, changes[0], donors) | {"exposures": exposures, "yaw": first.view.yaw}
         reply["thumbnail"] = _thumbnail(first.pixels)
         reply["spots"] = [
             _maps(track.lights)

@@ -41,7 +41,7 @@ def real_skies(data: Path, split: str) -> list[Sky]:
 
 
 def _turn(sky: Sky, degrees: float) -> Sky:
-    sun = replace(sky.sun, azimuth=(sky.sun.azimuth + degrees + 180) % 360 - 180)
+    sun = replace(sky.sun, azimuth=panorama.wrap(sky.sun.azimuth + degrees))
     return replace(sky, radiance=np.roll(sky.radiance, round(degrees / 360 * SKY_WIDTH), axis=1), sun=sun)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...model_core import Estimator, colour, panorama
 from ...model_core.camera import View
+from ...model_core.edits import Edits
 from ...model_core.footage import Footage
 from ...model_core.light import motion
 from ...model_core.sampling import coverage, resample
@@ -38,7 +39,7 @@ def score_pans(estimator: Estimator, record: Record, found: Observations) -> Non
             ]
         )
         path = np.tile(DISTANCE * panorama.to_direction(middle, 0), (FRAMES, 1))
-        (light,) = motion.follow(footage.keys, path, np.ones(3), [{}] * FRAMES).lights
+        (light,) = motion.follow(footage.keys, path, np.ones(3), [Edits()] * FRAMES).lights
         levels = light.irradiance(NORMALS).sum() * np.array(footage.exposures)
         found.add(
             place,
