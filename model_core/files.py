@@ -1,11 +1,9 @@
-"""Which files are photos, and writing files whole or not at all."""
+"""Writing files whole or not at all."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".avif", ".heic", ".heif", ".exr", ".bmp")
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Photos as people have them, turned into sRGB pixels."""
 
+import math
 import os
 from dataclasses import dataclass, field, replace
 from io import BytesIO
@@ -28,6 +29,30 @@ class Photo:
     plain: str | None = None  # as in `StoredImage`
     exposure_value: float | None = None  # EV at ISO 100
     sun_hints: tuple[Candidate, ...] = field(default=(), repr=False)  # all that is kept of time and place
+    pitch: float | None = None  # degrees as in `Camera`, from a drone's XMP. Like the hints, of the upright photo
+    roll: float | None = None
+    height: float | None = None  # metres above the ground
+    content: tuple[float, float, float, float] = (0, 0, 1, 1)  # left, top, right, bottom inside a plain border, in u, v
+    gain: float = 1  # what a float file's linear values were multiplied by, to expose it normally
+
+    def turned(self, orientation: int) -> "Photo":
+        """A photo read with `upright=False`, after an EXIF orientation.
+
+        Any but the file's own leaves it mirrored or on its side, so its hints, pitch and roll are dropped.
+        """
+        left, top, right, bottom = self.content
+        size, hfov = self.size, self.hfov
+        if orientation > 4:
+            left, top, right, bottom = top, left, bottom, right
+            size = size[1], size[0]
+            hfov = hfov and math.degrees(2 * math.atan(math.tan(math.radians(hfov / 2)) * size[0] / size[1]))
+        if orientation in (2, 3, 6, 7):
+            left, right = 1 - right, 1 - left
+        if orientation in (3, 4, 7, 8):
+            top, bottom = 1 - bottom, 1 - top
+        pixels = np.ascontiguousarray(decoding.turn_upright(self.pixels, orientation))
+        photo = replace(self, pixels=pixels, size=size, hfov=hfov, content=(left, top, right, bottom))
+        return photo if orientation == self.orientation else replace(photo, sun_hints=(), pitch=None, roll=None)
 
 
 def read_photo(source: FileSource, max_side: int | None = None, upright: bool = True) -> Photo:

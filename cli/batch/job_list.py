@@ -12,7 +12,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from ...model_core.errors import SoldNetError
-from ...model_core.files import PHOTO_SUFFIXES
+from ...model_core.formats.kinds import PHOTO_SUFFIXES
 
 COLUMNS = ("photo", "model", "object", "u", "v", "height", "output")
 OUTPUT_FORMATS = {

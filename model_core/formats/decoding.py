@@ -15,10 +15,10 @@ from PIL.ExifTags import IFD, Base
 from ..colour import linear_to_bytes
 from ..errors import SoldNetError
 from .exif import Tags
+from .kinds import FORMATS
 from .map_files import EXR_MAGIC
 
 MAX_MEGAPIXELS = 160
-FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF", "BMP", "GIF", "JPEG2000", "PPM", "TGA")
 BAND_PIXELS = 1 << 21
 FILTER_MARGIN = 1.5  # whole-number reduction stops this far above the target size, and a filter does the rest
 TRANSPARENT_GREY = 128  # stands in for fully transparent pixels, whose stored colour is arbitrary
@@ -98,7 +98,7 @@ def _decode_with_pillow(file: BinaryIO, max_side: int | None) -> StoredImage:
     import pillow_heif
 
     pillow_heif.register_heif_opener()
-    with Image.open(file, formats=FORMATS) as image:
+    with Image.open(file, formats=[name for name in FORMATS if name != "EXR"]) as image:
         size = image.size
         _check_size(size)
         exif = image.getexif()

@@ -7,7 +7,7 @@ import bpy
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
 from ...model_core import SoldNetError
-from ...model_core.files import PHOTO_SUFFIXES
+from ...model_core.formats.kinds import PHOTO_SUFFIXES
 from ...model_core.lighting import MAX_MAP_HEIGHT
 from .. import jobs, rig
 from ..actions import bake, editing, export, lighting, photo_setup
