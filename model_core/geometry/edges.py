@@ -1,0 +1,58 @@
+"""Enlarge maps of nearness (1 / distance) so that their edges follow a picture's, with no pixel left in mid-air."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+JUMP = 0.08  # a bend in nearness of this share is an edge. On a plane it has no bend at all
+COLOUR_SPREAD = 22.0  # sRGB levels within which a pixel is like a cell
+PLACE_SPREAD = 0.8  # cells
+PIXELS_AT_ONCE = 1 << 15
+
+
+def _edge_cells(nearness: Tensor) -> Tensor:
+    """(rows, columns) true where interpolation would join two surfaces, or a surface and the sky."""
+    bends = torch.zeros_like(nearness)
+    bends[1:-1] += nearness.diff(2, 0).abs()
+    bends[:, 1:-1] += nearness.diff(2, 1).abs()
+    nearest, farthest = F.max_pool2d(torch.stack([nearness, -nearness]), 3, 1, 1)
+    jumps = F.max_pool2d((bends > JUMP * nearest).float()[None], 3, 1, 1)[0] > 0
+    return jumps | ((farthest == 0) & (nearest > 0))
+
+
+def _choose(nearness: Tensor, colours: Tensor, places: Tensor, shown: Tensor, reach: int) -> Tensor:
+    """The flat index of a cell for each of (n, 2) places: the median in nearness of the cells that look like it."""
+    steps = torch.arange(-reach, reach + 1)
+    rows, columns = (
+        (place.long()[:, None] + steps).clamp(0, count - 1)
+        for place, count in zip(places.T, nearness.shape, strict=True)
+    )
+    down, across = (rows + 0.5 - places[:, :1]).square(), (columns + 0.5 - places[:, 1:]).square()
+    apart = (down[:, :, None] + across[:, None]).flatten(1) / (reach * PLACE_SPREAD) ** 2
+    cells = (rows[:, :, None] * nearness.shape[1] + columns[:, None]).flatten(1)
+    unlike = sum((plane.take(cells) - own[:, None]).square() for plane, own in zip(colours, shown, strict=True))
+    weights = (-0.5 * apart).exp() / (1 + unlike / COLOUR_SPREAD**2).square()
+    order = nearness.take(cells).argsort(1)
+    totals = weights.gather(1, order).cumsum(1)
+    middle = (totals < totals[:, -1:] / 2).sum(1, keepdim=True)
+    return cells.gather(1, order.gather(1, middle))[:, 0]
+
+
+@torch.inference_mode()
+def follow(maps: np.ndarray, pixels: np.ndarray, reach: int = 1) -> np.ndarray:
+    """(rows, columns, channels) maps, nearness first, at the size of an sRGB uint8 picture.
+
+    They are interpolated, but beside an edge each pixel copies one cell, at most `reach` cells away.
+    """
+    coarse, size = torch.tensor(maps, dtype=torch.float32), pixels.shape[:2]
+    picture, nearness = torch.tensor(pixels).permute(2, 0, 1)[None], coarse[..., 0].contiguous()
+    fine = F.interpolate(coarse[None].permute(0, 3, 1, 2), size, mode="bilinear")[0].permute(1, 2, 0)
+    colours = F.interpolate(picture, nearness.shape, mode="bilinear", antialias=True)[0].float().contiguous()
+    on_edge = F.interpolate(_edge_cells(nearness).byte()[None, None], size, mode="nearest-exact")[0, 0]
+    scale = torch.tensor(nearness.shape) / torch.tensor(size)
+    for some in on_edge.nonzero().split(PIXELS_AT_ONCE):
+        rows, columns = some.T
+        cells = _choose(nearness, colours, (some + 0.5) * scale, picture[0, :, rows, columns].float(), reach)
+        fine[rows, columns] = coarse.flatten(0, 1)[cells]
+    return fine.numpy()
