@@ -16,7 +16,14 @@ from ..model_core.errors import SoldNetError
 from ..model_core.files import written_whole
 
 ROOT = Path(__file__).resolve().parents[1]
-CONTENTS = ("__init__.py", "LICENSE", "soldnet_addon/**/*.py", "model_core/**/*.py", "model_core/weights/*")
+CONTENTS = (
+    "__init__.py",
+    "LICENSE",
+    "pyproject.toml",
+    "soldnet_addon/**/*.py",
+    "model_core/**/*.py",
+    "model_core/weights/*",
+)
 MANIFEST = "blender_manifest.toml"
 BACKBONE = "model_core/weights/backbone.safetensors"
 

@@ -1,17 +1,17 @@
-"""The packages that the worker needs beyond Blender's Python, and where PyTorch's builds are published."""
+"""The packages that the worker needs beyond Blender's Python, read from their one home, pyproject.toml."""
 
-TORCH_VERSION = "2.13.0"
+import re
+import tomllib
+from pathlib import Path
+
+_PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
+_DECLARED = {re.split(r"[^\w.-]", need)[0]: need for need in _PROJECT["project"]["dependencies"]}
+
+TORCH_VERSION: str = _PROJECT["tool"]["soldnet"]["torch"]
 TORCH_INDEX = "https://download.pytorch.org/whl"
 
 # Import name -> requirement, apart from torch, whose build depends on the machine.
-LIBRARIES = {
-    "safetensors": "safetensors",
-    "PIL": "pillow>=11.3",
-    "pillow_heif": "pillow-heif",
-    "OpenEXR": "OpenEXR>=3.3",
-    "ephem": "ephem",
-    "pygeomag": "pygeomag>=1.1",
-}
+LIBRARIES: dict[str, str] = {module: _DECLARED[name] for name, module in _PROJECT["tool"]["soldnet"]["worker"].items()}
 MODULES = ("torch", *LIBRARIES)
 
 

@@ -2,12 +2,12 @@
 
 import bpy
 
-from . import jobs, preferences
+from . import jobs
 from .actions import live
 from .scene import state
-from .ui import operators, panel, picking, previews
+from .ui import install, operators, panel, picking, preferences, previews
 
-CLASSES = (*preferences.CLASSES, *state.CLASSES, *operators.CLASSES, *picking.CLASSES, *panel.CLASSES)
+CLASSES = (*preferences.CLASSES, *install.CLASSES, *state.CLASSES, *operators.CLASSES, *picking.CLASSES, *panel.CLASSES)
 
 
 def register() -> None:

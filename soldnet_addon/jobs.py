@@ -103,8 +103,7 @@ def _worker() -> Worker:
     if session.worker and (not session.worker.alive or session.worker.settings != preferences.worker_settings()):
         stop_worker()
     if not session.worker:
-        if preferences.packages_missing():
-            raise SoldNetError("PyTorch is not installed. Press Install PyTorch in the SOLD-Net panel")
+        preferences.require_packages()
         session.worker = Worker(preferences.worker_settings())
     return session.worker
 

@@ -9,16 +9,15 @@ from typing import Any, TypeVar
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from safetensors.torch import save as serialise
-from torch import Tensor, nn
+from torch import nn
 
 from ..errors import SoldNetError
 from ..files import written_whole
 from ..networks.photo_net import PhotoNet
+from .backbone import pretrained
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent
-BACKBONE = "facebook/dinov2-small"
-BACKBONE_FILE = "backbone.safetensors"
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -47,27 +46,6 @@ def load(build: Callable[..., Network], folder: Path, name: str) -> Network:
         cause = textwrap.shorten(str(error), 200)
         raise SoldNetError(f"{path} is damaged, or is not SOLD-Net's {name} network ({cause})") from error
     return network.eval().requires_grad_(False)
-
-
-def pretrained(name: str, folder: Path) -> dict[str, Tensor]:
-    """A backbone's tensors: from the weights folder, from beside the shipped weights, or from the hub."""
-    folders = [folder, SHIPPED] if name == BACKBONE else [folder]
-    path = next((place / BACKBONE_FILE for place in folders if (place / BACKBONE_FILE).is_file()), None)
-    # Rounded as the extension stores it, so that every source gives the same light.
-    return {key: value.half() for key, value in load_file(path or _download(name)).items()}
-
-
-def _download(name: str) -> str:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    cached = try_to_load_from_cache(name, "model.safetensors")
-    try:
-        return cached if isinstance(cached, str) else hf_hub_download(name, "model.safetensors")
-    except OSError as error:
-        raise SoldNetError(
-            f"The backbone {name} cannot be downloaded. Go online once, or put its model.safetensors "
-            f"in the weights folder as {BACKBONE_FILE} ({error})"
-        ) from error
 
 
 def load_photo_net(folder: Path) -> PhotoNet:

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from ..errors import SoldNetError
-from . import messages
+from . import launch, messages
 
 
 @cache
@@ -22,12 +22,11 @@ def _answer(operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
     """After anything but bad input the process ends, since its state, and the GPU's, is in doubt."""
     try:
         return {"value": getattr(_service(), operation)(**arguments)}
-    except (SoldNetError, OSError) as error:
-        return {"error": str(error)}
-    except ImportError as error:
-        advice = "Press Install PyTorch, or choose another Python in SOLD-Net's preferences"
-        return {"error": f"The estimator's Python lacks a package ({error}). {advice}", "last": True}
     except Exception as error:
+        if problem := launch.package_problem(error):
+            return {"error": problem, "last": True}
+        if isinstance(error, SoldNetError | OSError):
+            return {"error": str(error)}
         traceback.print_exc()
         if isinstance(error, MemoryError) or "out of memory" in str(error):
             advice = "Stop any render and try again, or set the device to CPU in SOLD-Net's preferences"

@@ -7,11 +7,12 @@ import bpy
 from .. import preferences
 from ..actions import export, lighting
 from ..jobs import session
-from ..preferences import draw_text
 from ..rig import controls, sun
 from ..scene import placement, state
 from ..scene.plate import Plate
 from . import previews
+from .install import draw_install
+from .text import draw_text
 
 MAX_DISAGREEMENT = 10  # degrees between the scene's camera and the photo's
 
@@ -54,7 +55,7 @@ class SOLDNET_PT_main(Sidebar, bpy.types.Panel):
     def draw(self, context: Any) -> None:
         layout, scene, own = self.layout, context.scene, context.scene.soldnet
         if preferences.packages_missing():
-            preferences.draw_install(layout.box(), context)
+            draw_install(layout.box(), context)
         if busy := bool(session.run and session.run.text):
             layout.label(text=f"{session.run.text}... Esc cancels", icon="TIME", translate=False)  # pyright: ignore[reportOptionalMemberAccess]
         column = layout.column()

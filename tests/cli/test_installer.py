@@ -9,17 +9,17 @@ import pytest
 from soldnet.model_core import SoldNetError, requirements
 
 pytest.importorskip("bpy")
-from soldnet.soldnet_addon.install import dependencies
+from soldnet.soldnet_addon.install import builds, installation, packages
 
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(dependencies, "detect_build", lambda: dependencies.CPU)
+    monkeypatch.setattr(installation, "detect_build", lambda: builds.CPU)
     return tmp_path / "home é & $x" / "py"
 
 
 def install(folder):
-    job = dependencies.Installation(folder)
+    job = installation.Installation(folder)
     job.start()
     job.join()
     return job
@@ -31,14 +31,14 @@ def contents(folder):
 
 def test_an_install_is_found_and_replaces_the_last(folder, wheels, monkeypatch):
     (folder / "old").mkdir(parents=True)
-    abandoned = folder.parent / f"{dependencies.STAGING_PREFIX}crashed"
+    abandoned = folder.parent / f"{installation.STAGING_PREFIX}crashed"
     abandoned.mkdir()
     os.utime(abandoned, (0, 0))
     assert install(folder).error is None
     assert contents(folder) == ["install.log", "py"] and not (folder / "old").exists()
     monkeypatch.setattr(sys, "path", [])
-    assert set(dependencies.locate(folder).values()) == {folder}
-    assert set(dependencies.locate(folder.parent).values()) == {None}
+    assert set(packages.locate(folder).values()) == {folder}
+    assert set(packages.locate(folder.parent).values()) == {None}
 
 
 def test_a_missing_wheel_leaves_nothing(folder, wheels):
@@ -58,7 +58,7 @@ def test_packages_that_do_not_import_leave_the_old_ones(folder, wheels):
 def test_cancelling_leaves_nothing(folder, wheels):
     with zipfile.ZipFile(next(wheels.glob("torch-*")), "a") as wheel:
         wheel.writestr("torch/body.py", "import time; time.sleep(600)")
-    job = dependencies.Installation(folder)
+    job = installation.Installation(folder)
     job.start()
     while job.is_alive() and job.progress()[0] < 0.9:
         time.sleep(0.05)
@@ -80,10 +80,10 @@ def test_cancelling_leaves_nothing(folder, wheels):
     ],
 )
 def test_the_build_suits_the_computer(system, gpus, tag):
-    assert dependencies.choose_build(system, "arm64", gpus).tag == tag
+    assert builds.choose_build(system, "arm64", gpus).tag == tag
     assert requirements.torch_arguments(tag)[-1].endswith(tag or requirements.TORCH_VERSION)
 
 
 def test_intel_macs_are_told_why():
     with pytest.raises(SoldNetError, match="Intel Macs"):
-        dependencies.choose_build("Darwin", "x86_64", "")
+        builds.choose_build("Darwin", "x86_64", "")

@@ -51,8 +51,8 @@ def factors(scene):
 
 def test_the_backbone_equals_the_reference(tmp_path):
     transformers = pytest.importorskip("transformers")
-    reference = transformers.Dinov2Model.from_pretrained(weights.BACKBONE).half().float().eval()
-    ours, image = Backbone(weights.pretrained(weights.BACKBONE, tmp_path), 9, 4), torch.rand(1, 3, 70, 98)
+    reference = transformers.Dinov2Model.from_pretrained(weights.backbone.BACKBONE).half().float().eval()
+    ours, image = Backbone(weights.pretrained(weights.backbone.BACKBONE, tmp_path), 9, 4), torch.rand(1, 3, 70, 98)
     with torch.no_grad():
         expected = reference((image - ours.statistics[0]) / ours.statistics[1], output_hidden_states=True)
         torch.testing.assert_close(ours(image)[-1], expected.hidden_states[9], atol=2e-3, rtol=1e-3)

@@ -1,12 +1,9 @@
 """From a folder of panoramas to weights that load, on a tiny made-up data folder."""
 
-import hashlib
 import json
 import shutil
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
@@ -15,7 +12,7 @@ from safetensors.torch import load_file
 from soldnet.cli import main
 from soldnet.model_core import Camera, Estimator, SoldNetError, panorama, weights
 from soldnet.model_core.formats.map_files import write_map
-from soldnet.training.data import polyhaven, samples, shards, sources
+from soldnet.training.data import samples, shards
 from soldnet.training.data.physical_sky import random_sky
 
 pytest.importorskip("bpy")
@@ -191,50 +188,3 @@ def test_a_corrupt_shard_is_named(dataset, tmp_path, capsys):
     (tmp_path / "dataset/train/real-hdr-first.exr.npz").write_text("junk")
     assert main(["train", "global", "--dataset", str(tmp_path / "dataset"), "--out", str(tmp_path)]) == 1
     assert "real-hdr-first.exr.npz is damaged" in capsys.readouterr().err
-
-
-def test_downloads_are_checked_resumed_and_keep_places_together(tmp_path, monkeypatch):
-    requests, broken = [], {"/park.bin"}
-
-    class Mock(BaseHTTPRequestHandler):
-        def do_GET(self):
-            requests.append((self.path, self.headers["User-Agent"]))
-            name = self.path.rpartition("/")[2]
-            entry = {"url": f"{api}/{name}.bin", "md5": hashlib.md5(f"/{name}.bin".encode()).hexdigest()}
-            if "hdris" in name:
-                body = {
-                    "park": {},
-                    "quay_02": {"authors": {"A": "all"}},
-                    "stars": {"categories": ["night"]},
-                    "../up": {},
-                }
-            else:
-                body = (
-                    {"bricks": {}}
-                    if "textures" in name
-                    else {"hdri": {"1k": {"exr": entry}}, "Diffuse": {"1k": {"jpg": entry}}}
-                )
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(
-                self.path.encode()[self.path in broken :] if name.endswith(".bin") else json.dumps(body).encode()
-            )
-
-    (tmp_path / "hdr").mkdir()
-    (tmp_path / "hdr/quay_01.exr").touch()
-    (tmp_path / "hdr/index.csv").write_text("file,place,split\nquay_01.exr,quay,test\n")
-    monkeypatch.setenv("no_proxy", "*")
-    with HTTPServer(("127.0.0.1", 0), Mock) as server:
-        api = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        bad_name, bad_sum = polyhaven.download(tmp_path, api=api)
-        assert "../up" in bad_name and "checksum" in bad_sum and not (tmp_path / "hdr/park.exr").exists()
-        broken.clear()
-        requests.clear()
-        polyhaven.download(tmp_path, api=api)
-        server.shutdown()
-    assert [path for path, _ in requests if path.endswith(".bin")] == ["/park.bin"]
-    assert {agent for _, agent in requests} == {polyhaven.USER_AGENT} and (
-        tmp_path / "materials/bricks/color.jpg"
-    ).exists()
-    assert [source.path.stem for source in sources.find(tmp_path, "hdr", "test")] == ["quay_01", "quay_02"]

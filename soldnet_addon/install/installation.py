@@ -1,6 +1,5 @@
-"""Finding the worker's packages, and installing them into a folder of our own. Nothing here uses bpy."""
+"""Installing the worker's packages into a folder of our own. Nothing here uses bpy."""
 
-import platform
 import shutil
 import subprocess
 import sys
@@ -8,68 +7,15 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass
-from importlib.machinery import PathFinder
 from pathlib import Path
 
 from ...model_core import requirements
 from ...model_core.errors import SoldNetError
-from ...model_core.worker.client import NO_WINDOW, clean_environment
+from ...model_core.worker.launch import NO_WINDOW, clean_environment
+from .builds import CPU, MPS, detect_build
 
 STAGING_PREFIX = "installing-"
 ABANDONED_AFTER = 24 * 3600  # seconds; a younger staging folder may belong to another running Blender
-
-
-@dataclass(frozen=True)
-class TorchBuild:
-    """One of PyTorch's builds."""
-
-    tag: str | None  # as `requirements.torch_arguments` takes it
-    label: str
-    download_mb: int  # rough, with the other packages
-
-
-CPU = TorchBuild("cpu", "CPU", 250)
-MPS = TorchBuild(None, "Apple GPU", 150)
-CUDA_12 = TorchBuild("cu126", "CUDA 12", 3000)
-CUDA_13 = TorchBuild("cu130", "CUDA 13", 3000)
-
-
-def locate(own_folder: Path) -> dict[str, Path | None]:
-    """The folder that holds each of the worker's modules, without importing any."""
-    search = [str(own_folder), *sys.path]
-    found: dict[str, Path | None] = dict.fromkeys(requirements.MODULES)
-    for name in found:
-        spec = PathFinder.find_spec(name, search)
-        if spec and spec.origin:
-            found[name] = Path(spec.origin).parents[1 if spec.submodule_search_locations else 0]
-    return found
-
-
-def choose_build(system: str, machine: str, gpus: str) -> TorchBuild:
-    """The build for a computer. `gpus` has a line of "driver version, compute capability" per NVIDIA card."""
-    if system == "Darwin":
-        if machine != "arm64":
-            raise SoldNetError("PyTorch has no current build for Intel Macs")
-        return MPS
-    try:
-        driver, capability = gpus.splitlines()[0].split(",")
-        driver, capability = int(driver.split(".")[0]), float(capability)
-    except (IndexError, ValueError):
-        return CPU
-    if driver >= 580 and capability >= 7.5:
-        return CUDA_13
-    return CUDA_12 if driver >= 528 and 5 <= capability < 10 else CPU
-
-
-def detect_build() -> TorchBuild:
-    """The build for this computer."""
-    query = ["nvidia-smi", "--query-gpu=driver_version,compute_cap", "--format=csv,noheader"]
-    try:
-        gpus = subprocess.run(query, capture_output=True, text=True, timeout=20, creationflags=NO_WINDOW).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        gpus = ""
-    return choose_build(platform.system(), platform.machine(), gpus)
 
 
 class Installation(threading.Thread):
@@ -159,6 +105,11 @@ class Installation(threading.Thread):
             done = sum(wheel.stat().st_size for wheel in self._downloads.glob("pip-unpack-*/*.whl")) / 1e6
             share = 0.8 * min(done / self._build.download_mb, 1)
             self._stage = share, f"Downloading for {self._build.label}: {done:.0f} MB"
+
+
+def under_way() -> bool:
+    """Whether this Blender is installing now."""
+    return any(isinstance(thread, Installation) for thread in threading.enumerate())
 
 
 def failure_cause(log: str) -> str:
