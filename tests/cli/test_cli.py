@@ -143,7 +143,7 @@ def test_the_extension_passes_validation(tmp_path, wheels, options):
     assert bundled == ({f"wheels/{wheel.name}" for wheel in wheels.iterdir()} if options else set())
     assert {extension.BACKBONE, "model_core/weights/estimator.safetensors", *bundled} <= names
     tops = {name.split("/")[0] for name in names - bundled}
-    assert tops == {"__init__.py", "LICENSE", extension.MANIFEST, "model_core", "soldnet_addon"}
+    assert tops == {"__init__.py", "LICENSE", "pyproject.toml", extension.MANIFEST, "model_core", "soldnet_addon"}
     assert manifest["version"] == tomllib.loads((extension.ROOT / "pyproject.toml").read_text())["project"]["version"]
 
 
