@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from ..model_core.camera import LIMITS
 from ..model_core.errors import SoldNetError
 from ..model_core.lighting import MAX_MAP_HEIGHT, USUAL_POINT
 from . import edit_options
@@ -27,9 +28,9 @@ def add_parser(subparsers: Any) -> None:
     )
     parser.add_argument("--format", choices=("exr", "hdr"), default="exr", help="of each map (default: exr)")
     camera = parser.add_argument_group("camera, in degrees (default: from EXIF, or estimated)")
-    camera.add_argument("--hfov", type=within(float, 1, 170), help="field of view across the width")
-    camera.add_argument("--pitch", type=within(float, -90, 90), help="positive looks up")
-    camera.add_argument("--roll", type=within(float, -180, 180), help="positive turns the camera clockwise")
+    camera.add_argument("--hfov", type=within(float, *LIMITS["hfov"]), help="field of view across the width")
+    camera.add_argument("--pitch", type=within(float, *LIMITS["pitch"]), help="positive looks up")
+    camera.add_argument("--roll", type=within(float, *LIMITS["roll"]), help="positive turns the camera clockwise")
     parser.add_argument(
         "--shadow",
         type=parse_point,

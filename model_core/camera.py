@@ -1,12 +1,47 @@
 """A pinhole camera, on the axes of `panorama`: alone it looks along the heading, and a view stands it in a world."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import panorama
+from .errors import SoldNetError
+
+LIMITS = {"hfov": (1, 170), "pitch": (-90, 90), "roll": (-180, 180)}  # degrees
+
+
+class Window(NamedTuple):
+    """A part of a photo, by its edges in (u, v)."""
+
+    left: float = 0
+    top: float = 0
+    right: float = 1
+    bottom: float = 1
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    def aspect(self, whole: float) -> float:
+        """Its width over its height, in a photo of this aspect."""
+        return whole * self.width / self.height
+
+    def inside(self, u: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Points of the photo, as (u, v) of the window."""
+        return (u - self.left) / self.width, (v - self.top) / self.height
+
+    def cut(self, picture: np.ndarray) -> np.ndarray:
+        """Its part of a (rows, columns, ...) picture of the photo, at any size."""
+        rows, columns = picture.shape[:2]
+        top, left = min(round(self.top * rows), rows - 1), min(round(self.left * columns), columns - 1)
+        bottom, right = max(round(self.bottom * rows), top + 1), max(round(self.right * columns), left + 1)
+        return picture[top:bottom, left:right]
 
 
 @dataclass(frozen=True)
@@ -50,10 +85,43 @@ class Camera:
         (width, height), (right, up) = self.frame, self.shift
         return 0.5 + (x / depth - right) / width, 0.5 - (y / depth - up) / height
 
+    def cropped(self, window: Window) -> "Camera":
+        """The camera of a part of the photo."""
+        right, up = np.add(self.shift, self._offset(window)).tolist()
+        hfov = 2 * float(np.degrees(np.arctan(self.frame[0] * window.width / 2)))
+        return replace(self, hfov=hfov, aspect=window.aspect(self.aspect), shift=(right, up))
+
+    def centred_on(self, window: Window) -> "Camera":
+        """Shifted so that its axis goes through the middle of a part of the photo."""
+        right, up = self._offset(window)
+        return replace(self, shift=(0 - right, 0 - up))
+
+    def _offset(self, window: Window) -> tuple[float, float]:
+        width, height = self.frame
+        return (window.left + window.right - 1) / 2 * width, (1 - window.top - window.bottom) / 2 * height
+
     def disagreement(self, other: "Camera") -> float:
         """The largest difference in pitch, roll or field of view, taking a shifted camera by its photo's centre."""
         pitches = [float(panorama.to_angles(camera.rays(0.5, 0.5))[1]) for camera in (self, other)]
         return max(abs(pitches[0] - pitches[1]), abs(self.roll - other.roll), abs(self.hfov - other.hfov))
+
+
+@dataclass(frozen=True)
+class KnownAngles:
+    """What a user says of a camera, checked. None is not known."""
+
+    hfov: float | None = None
+    pitch: float | None = None
+    roll: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in LIMITS.items():
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int | float | np.number) and low <= value <= high):
+                raise SoldNetError(f"{name} must be a number from {low} to {high} degrees, not {value!r}")
+
+    def put_on(self, camera: Camera) -> Camera:
+        return replace(camera, **{name: float(value) for name, value in vars(self).items() if value is not None})
 
 
 @dataclass(frozen=True)

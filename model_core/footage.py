@@ -113,7 +113,9 @@ class Footage:
         light = self._mean_daylight(odds + 0.05, float(sun_gate(np.float32(sunny))))
 
         def fused(key: Key) -> Key:
-            scene = replace(key.scene, unedited=key.scene, daylight=light, sunny=sunny, sun_cone=cone)
+            scene = replace(
+                key.scene, estimated_daylight=key.scene.daylight, daylight=light, sunny=sunny, sun_cone=cone
+            )
             scene = scene.edit(sun_azimuth=panorama.wrap(azimuth - key.view.yaw), sun_elevation=elevation)
             source = f"{len(scenes)} frames" if len(scenes) > 1 else key.scene.sun_source
             return replace(key, scene=replace(scene, sun_source=source))

@@ -6,17 +6,16 @@ width W has W/2 rows for the whole sphere and W/4 for the upper hemisphere alone
 """
 
 from functools import cache
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 UP = np.array([[0, 0, 1]], np.float32)  # the normal of level ground, as `irradiance` takes it
-Angles = TypeVar("Angles", float, np.ndarray)
 
 
-def wrap(degrees: Angles) -> Angles:
-    """The same angles, in -180 < degrees <= 180."""
+def wrap(degrees: Any) -> Any:
+    """The same angle, or array of them, from -180 to 180."""
     return 180 - (180 - degrees) % 360
 
 

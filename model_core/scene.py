@@ -1,6 +1,5 @@
 """One photo's estimated light: the light at any point of it, and edits."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -14,8 +13,9 @@ from . import panorama
 from .camera import Camera
 from .edits import Edits
 from .errors import SoldNetError
-from .light.relight import Daylight, LightFactors, Relighter, to_maps
+from .light.relight import Daylight, LightFactors, Lighting, Relighter, to_maps
 from .lighting import MAP_ROWS, USUAL_POINT, LocalLight, Sun
+from .spots import SpotReader, Spots
 
 POINTS_AT_ONCE = 32  # bounds the memory that many points take
 MAX_GROUND_GAIN = 2.5
@@ -57,14 +57,11 @@ class Scene:
     mask: np.ndarray = field(repr=False)  # (rows, columns) the probability of sun over the photo, were it out
     daylight: Daylight = field(repr=False)
     relighter: Relighter = field(repr=False)
-    # (n, 2) points -> their (n, 64) local codes and (n, 1) probabilities of sun
-    read_points: Callable[[Tensor], tuple[Tensor, Tensor]] = field(repr=False)
-    # (n, 2) points -> the (n, 3) radiance that the photo shows there; None if the ground is not the photo's
-    read_ground: Callable[[Tensor], Tensor] | None = field(default=None, repr=False)
-    unedited: "Scene | None" = field(default=None, repr=False)
+    spots: SpotReader | None = field(repr=False)  # None for a panorama, which has no photo
+    # The (1, 64) local code of every point, where the surroundings are a panorama's or a donor's
+    fixed_code: Tensor | None = field(default=None, repr=False)
     fixed_visibility: float | None = None
-    # A point's bytes -> the RGB gain that its ground needs. Edits share it, so they render each point only once.
-    ground_gains: dict[bytes, np.ndarray] = field(default_factory=dict, repr=False)
+    estimated_daylight: Daylight | None = field(default=None, repr=False)  # before any edit; None if there was none
 
     @property
     def sun(self) -> Sun:
@@ -93,7 +90,6 @@ class Scene:
         """The light just above the surface that the photo shows at (u, v), 0..1 from its top left."""
         return self.at_points([(u, v)])[0]
 
-    @torch.inference_mode()
     def at_points(self, points: ArrayLike) -> list[LocalLight]:
         """The light at each of (n, 2) points, which is quicker than one at a time."""
         try:
@@ -102,36 +98,32 @@ class Scene:
             raise SoldNetError(f"A point is two numbers, u and v, unlike those of {points!r}") from error
         for u, v in spots[~((spots >= 0) & (spots <= 1)).all(1)]:
             raise SoldNetError(f"The point ({u:g}, {v:g}) is off the photo: u and v run from 0 to 1")
-        lights = []
-        for first in range(0, len(spots), POINTS_AT_ONCE):
-            some = spots[first : first + POINTS_AT_ONCE]
-            found = self._render(some)
-            lights += map(_on_ground, found, self._gains(some, found)) if self.read_ground else found
-        return lights
+        batches = (spots[first : first + POINTS_AT_ONCE] for first in range(0, len(spots), POINTS_AT_ONCE))
+        return [light for batch in batches for light in self._render(self._read(batch))]
 
-    def _gains(self, spots: np.ndarray, lights: list[LocalLight]) -> list[np.ndarray]:
-        """The ground under a spot is the one part of its map that the photo shows, so it is scaled to match.
+    def _read(self, points: np.ndarray) -> Spots:
+        count = len(points)
+        if self.spots:
+            spots = self.spots.at(points)
+        else:
+            spots = Spots(torch.zeros(count, 0), torch.ones(count, 1), torch.zeros(count, 3))
+        return spots if self.fixed_code is None else spots._replace(codes=self.fixed_code.expand(count, -1))
 
-        That is judged on the estimate, so that an edit still relights the ground.
-        """
-        names = [spot.tobytes() for spot in spots]
-        if self.read_ground and not all(name in self.ground_gains for name in names):
-            estimated = self.unedited._render(spots) if self.unedited else lights
-            shown = self.read_ground(torch.tensor(spots, device=self.relighter.device)).cpu().numpy()
-            self.ground_gains.update(zip(names, map(_ground_gain, estimated, shown), strict=True))
-        return [self.ground_gains[name] for name in names]
+    def _render(self, spots: Spots) -> list[LocalLight]:
+        def under(daylight: Daylight) -> Lighting:
+            return Lighting(daylight, sharpen(spots.sunlit) * bool(daylight.weather))
 
-    def _render(self, spots: np.ndarray) -> list[LocalLight]:
-        codes, probability = self.read_points(torch.tensor(spots, device=self.relighter.device))
-        visibility = sharpen(probability) * bool(self.daylight.weather)
-        found = self.relighter.local(self.daylight, self._sky, codes, visibility)
-        if self.fixed_visibility is None or not self.daylight.weather:
-            return found
+        own = fixed = as_estimated = under(self.daylight)
+        if self.fixed_visibility is not None and self.daylight.weather:
+            fixed = Lighting(self.daylight, torch.full_like(spots.sunlit, self.fixed_visibility))
+        if self.estimated_daylight and self.fixed_code is None:
+            as_estimated = under(self.estimated_daylight)
+        unfixed, lights, estimated = self.relighter.local(self._sky, spots.codes, own, fixed, as_estimated)
         # Shade goes with hidden sky in the renderer's experience, but an edit of it leaves the sky alone.
-        relit = self.relighter.local(
-            self.daylight, self._sky, codes, torch.full_like(visibility, self.fixed_visibility)
-        )
-        return [replace(new, sky_lit=old.sky_lit) for new, old in zip(relit, found, strict=True)]
+        lights = [replace(light, sky_lit=other.sky_lit) for light, other in zip(lights, unfixed, strict=True)]
+        if self.fixed_code is not None:
+            return lights
+        return list(map(_on_ground, lights, estimated, spots.shown.numpy()))
 
     def edit(
         self,
@@ -171,30 +163,24 @@ class Scene:
         """`edit`, with its arguments as values."""
         light = self.relighter.edited(_borrow(self.daylight, donors), edits)
         is_moved = edits.sun_azimuth is not None or edits.sun_elevation is not None
-        local_from = donors.local_from
         return replace(
             self,
             daylight=light,
-            unedited=self.unedited or self,
-            read_ground=None if local_from else self.read_ground,
+            estimated_daylight=self.estimated_daylight or self.daylight,
             sun_source=EDITED if is_moved else self.sun_source,
             fixed_visibility=self.fixed_visibility if edits.sun_visibility is None else float(edits.sun_visibility),
-            read_points=self.read_points if local_from is None else self._surrounded_by(local_from),
+            # Every point gets the donor's surroundings, and keeps its own sun or shade.
+            fixed_code=donors.local_from._read(np.array([USUAL_POINT])).codes if donors.local_from else self.fixed_code,
         )
 
-    def _surrounded_by(self, donor: "Scene") -> Callable[[Tensor], tuple[Tensor, Tensor]]:
-        """Every point gets the donor's surroundings, and keeps its own sun or shade."""
-        with torch.inference_mode():
-            code = donor.read_points(torch.tensor([USUAL_POINT], device=self.relighter.device))[0]
-        return lambda points: (code.expand(len(points), -1), self.read_points(points)[1])
 
+def _on_ground(light: LocalLight, estimated: LocalLight, shown: np.ndarray) -> LocalLight:
+    """The ground under a spot is the one part of its map that the photo shows, so it is scaled to match.
 
-def _ground_gain(estimated: LocalLight, shown: np.ndarray) -> np.ndarray:
+    That is judged on the estimate, so that an edit still relights the ground.
+    """
     below = estimated.sky_lit[-MAP_ROWS // 4 :] + estimated.sun_lit[-MAP_ROWS // 4 :]
-    return (shown / np.maximum(below.mean((0, 1)), 1e-9)).clip(1 / MAX_GROUND_GAIN, MAX_GROUND_GAIN)
-
-
-def _on_ground(light: LocalLight, gain: np.ndarray) -> LocalLight:
+    gain = (shown / np.maximum(below.mean((0, 1)), 1e-9)).clip(1 / MAX_GROUND_GAIN, MAX_GROUND_GAIN)
     gains = gain**_NEAR_GROUND
     return replace(light, sky_lit=light.sky_lit * gains, sun_lit=light.sun_lit * gains)
 

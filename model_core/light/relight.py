@@ -7,13 +7,14 @@ import torch
 from torch import Tensor
 
 from .. import colour, panorama
+from ..devices import Networks, Runner
 from ..edits import Edits, tinted
 from ..errors import SoldNetError
-from ..lighting import LocalLight, Sun
+from ..lighting import SKY_SHAPE, LocalLight, Sun
 from ..networks import layers
-from ..networks.factors import Factors
-from ..networks.global_light import SKY_SHAPE, GlobalLight, heading
-from ..networks.local_light import LOCAL_SHAPE, Illumination, LocalLightNet, compose
+from ..networks.factors import SunParts
+from ..networks.global_light import heading
+from ..networks.local_light import LOCAL_SHAPE, Illumination, compose
 from ..sun import sun_shape
 from . import skies
 
@@ -42,6 +43,24 @@ class Daylight:
         """The sky's mean luminance, which is the unit of the codes."""
         return float(colour.luminance(self.sky_radiance))
 
+    @property
+    def illumination(self) -> Illumination:
+        sun = self.sun
+        values = map(_batched, (sun.direction, self.sky_radiance, sun.irradiance))
+        return Illumination(self.sky_code, self.sun_code, *values)
+
+
+@dataclass(frozen=True, eq=False)
+class Lighting:
+    """What some spots are rendered under."""
+
+    daylight: Daylight
+    visibility: Tensor  # (n, 1) the share of the sun that reaches each
+
+    def lights(self, sky_lit: Tensor, sun_lit: Tensor) -> list[LocalLight]:
+        spots = zip(self.visibility[:, 0].tolist(), to_maps(sky_lit), to_maps(sun_lit), strict=True)
+        return [LocalLight(self.daylight.sun, *spot) for spot in spots]
+
 
 @dataclass(frozen=True, eq=False)
 class LightFactors:
@@ -59,56 +78,43 @@ def to_maps(maps: Tensor) -> np.ndarray:
     return maps.permute(0, 2, 3, 1).contiguous().cpu().numpy()
 
 
+def _batched(array: np.ndarray) -> Tensor:
+    """A batch of one. A map's channels come first."""
+    tensor = torch.tensor(np.asarray(array, np.float32))[None]
+    return tensor.permute(0, 3, 1, 2) if tensor.ndim == 4 else tensor
+
+
+@dataclass(frozen=True)
 class Relighter:
-    def __init__(self, global_light: GlobalLight, factors: Factors, local_light: LocalLightNet) -> None:
-        self._global, self._factors, self._local = global_light, factors, local_light
-        self.device = next(local_light.parameters()).device
+    """Each method takes and gives values on the CPU. The functions below it are the parts that run on the device."""
 
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        """A batch of one. A map's channels come first."""
-        tensor = torch.tensor(np.asarray(array, np.float32), device=self.device)[None]
-        return tensor.permute(0, 3, 1, 2) if tensor.ndim == 4 else tensor
+    runner: Runner
 
-    def _illumination(self, daylight: Daylight) -> Illumination:
-        sun = daylight.sun
-        values = self._tensor(np.stack([sun.direction, daylight.sky_radiance, sun.irradiance]))
-        return Illumination(daylight.sky_code, daylight.sun_code, *values.unbind(1))
-
-    def sun_shapes(self, sun_codes: Tensor) -> Tensor:
-        """(n, 16, 16) brightness, laid out as in `sun_shape`."""
-        return layers.luminance(self._global.sun.decode(sun_codes))[:, 0]
-
-    @torch.inference_mode()
     def sky(self, daylight: Daylight) -> Tensor:
         """(1, 3, 32, 128) the upper hemisphere, with no sun and no scenery."""
-        light = self._illumination(daylight)
-        kinds = [
-            (daylight.weather, self._global.sky, daylight.sky_code, light.sun_direction),
-            (1 - daylight.weather, self._global.cloudy, daylight.cloudy_code, heading(light.sun_direction)),
-        ]
-        sky = torch.stack([share * coder.decode(code, anchor) for share, coder, code, anchor in kinds if share]).sum(0)
-        return sky * (light.sky_radiance / layers.mean_radiance(sky))[..., None, None]
+        return self.runner.run(_decode_sky, daylight.illumination, daylight.cloudy_code, daylight.weather)
 
-    @torch.inference_mode()
-    def local(self, daylight: Daylight, sky: Tensor, codes: Tensor, visibility: Tensor) -> list[LocalLight]:
-        """The light at spots with these (n, 64) codes and (n, 1) sun visibilities."""
-        light = Illumination(*(part.expand(len(codes), -1) for part in self._illumination(daylight)))
-        silhouette = self._local.silhouette_logits(codes).sigmoid()
-        layered = compose(sky, silhouette, *self._local.render(codes, light, visibility))
-        spots = zip(visibility[:, 0].tolist(), *map(to_maps, layered), strict=True)
-        return [LocalLight(daylight.sun, *spot) for spot in spots]
+    def local(self, sky: Tensor, codes: Tensor, *lightings: Lighting) -> list[list[LocalLight]]:
+        """For each lighting, the light at spots with these (n, 64) codes. One pass renders each lighting once."""
+        distinct = list(dict.fromkeys(lightings))
+        parts = zip(*(lighting.daylight.illumination for lighting in distinct), strict=True)
+        light = Illumination(*(torch.cat(part).repeat_interleave(len(codes), 0) for part in parts))
+        visibility = torch.cat([lighting.visibility for lighting in distinct])
+        sky_lit, sun_lit = (maps.split(len(codes)) for maps in self.runner.run(_render, sky, codes, light, visibility))
+        rendered = dict(zip(distinct, map(Lighting.lights, distinct, sky_lit, sun_lit), strict=True))
+        return [rendered[lighting] for lighting in lightings]
 
-    @torch.inference_mode()
     def split(self, daylight: Daylight) -> LightFactors:
-        code = daylight.sun_code if daylight.reshaped_code is None else daylight.reshaped_code
-        sun, anchor = self._factors.sun.split(code), self._tensor(daylight.sun.direction)
-        if daylight.weather >= 0.5:
-            intensity, shape = self._factors.sky.split(daylight.sky_code, anchor)
-        else:
-            intensity, shape = self._factors.cloudy.split(daylight.cloudy_code, heading(anchor))
-        sun_intensity = sun.intensity * daylight.level * daylight.weather
-        parts = sun_intensity, sun.shape[0], sun.residual, intensity * daylight.level, shape[0]
-        return LightFactors(*(part[0].cpu().numpy() for part in parts))
+        sun_code = daylight.sun_code if daylight.reshaped_code is None else daylight.reshaped_code
+        light = daylight.illumination._replace(sun_code=sun_code)
+        sun, intensity, shape = self.runner.run(_split, light, daylight.cloudy_code, daylight.weather)
+        return LightFactors(
+            sun_intensity=sun.intensity[0].numpy() * daylight.level * daylight.weather,
+            sun_shape=sun.shape[0, 0].numpy(),
+            sun_residual=sun.residual[0].numpy(),
+            sky_intensity=intensity[0].numpy() * daylight.level,
+            sky_shape=shape[0, 0].numpy(),
+        )
 
     def edited(self, daylight: Daylight, edits: Edits) -> Daylight:
         sun, exposure = daylight.full_sun, 2.0**edits.exposure
@@ -127,48 +133,91 @@ class Relighter:
             daylight = self._with_sky_shape(daylight, np.asarray(edits.sky_shape))
         return daylight
 
-    @torch.inference_mode()
     def _with_sun_size(self, daylight: Daylight, size: float) -> Daylight:
-        """The sun's code is joined again from a new shape, and its own intensity and residual."""
-        shape = self._tensor(sun_shape.disc(max(size, sun_shape.CLEAR_SIZE))[..., None])
-        code = self._factors.sun.join(self._factors.sun.split(daylight.sun_code)._replace(shape=shape))
+        shape = _batched(sun_shape.disc(max(size, sun_shape.CLEAR_SIZE))[..., None])
+        code = self.runner.run(_reshape_sun, daylight.sun_code, shape)
         return replace(daylight, reshaped_code=code, full_sun=replace(daylight.full_sun, size=size))
 
-    @torch.inference_mode()
     def _with_sky_shape(self, daylight: Daylight, shape: np.ndarray) -> Daylight:
-        """The sky's codes are joined again from a new (32, 128) shape, and their own intensity."""
-        maps, anchor = self._tensor(shape[..., None]), self._tensor(daylight.sun.direction)
-        maps = maps / layers.mean_radiance(maps)[..., None, None]
-        sky, cloudy = (
-            factors.join(factors.split(code, towards)[0], maps, towards)
-            for factors, code, towards in (
-                (self._factors.sky, daylight.sky_code, anchor),
-                (self._factors.cloudy, daylight.cloudy_code, heading(anchor)),
-            )
-        )
-        return replace(daylight, sky_code=sky, cloudy_code=cloudy)
+        light, maps = daylight.illumination, _batched(shape[..., None])
+        sky_code, cloudy_code = self.runner.run(_reshape_sky, light, daylight.cloudy_code, maps)
+        return replace(daylight, sky_code=sky_code, cloudy_code=cloudy_code)
 
-    @torch.inference_mode()
     def encode(self, radiance: np.ndarray) -> tuple[Daylight, Tensor]:
         """An HDR panorama's daylight, and the (1, 64) local code of where its camera stood."""
         if not radiance[: len(radiance) // 2].any():
             raise SoldNetError("The panorama shows no open sky: its upper half is black")
         split = skies.split_sun(panorama.resize(radiance, min(radiance.shape[1], PANORAMA_WIDTH)))
-        open_sky, mask = map(self._tensor, skies.open_sky(split.upper, SKY_SHAPE[1]))
+        open_sky, mask = map(_batched, skies.open_sky(split.upper, SKY_SHAPE[1]))
         clear = (mask > 0.9).float()
         mean = layers.mean_radiance(open_sky, clear)
         if not (level := float(layers.luminance(mean))) > 0:
             raise SoldNetError("The panorama shows no open sky")
-        anchor = self._tensor(split.sun.direction)
+        sun = _batched(split.patch[..., None] * split.sun.irradiance / level)
         daylight = Daylight(
-            sky_code=self._global.sky.encode(open_sky / level, clear, anchor),
-            cloudy_code=self._global.cloudy.encode(open_sky / level, clear, heading(anchor)),
-            sun_code=self._global.sun.encode(self._tensor(split.patch[..., None] * split.sun.irradiance / level)),
-            sky_radiance=mean[0].cpu().numpy(),
+            *self.runner.run(_encode_daylight, open_sky / level, clear, sun, _batched(split.sun.direction)),
+            sky_radiance=mean[0].numpy(),
             full_sun=replace(split.sun, irradiance=split.sun.irradiance.astype(np.float32)),
             weather=float(split.share >= skies.FAINT_SHARE),
         )
         silhouette = torch.cat([1 - mask, torch.ones_like(mask)], 2)
-        appearance = self._tensor(panorama.resize(split.radiance, LOCAL_SHAPE[1])) * silhouette
-        code = self._local.encode(appearance, silhouette, self._illumination(daylight), torch.ones_like(mean[:, :1]))
-        return daylight, code
+        appearance = _batched(panorama.resize(split.radiance, LOCAL_SHAPE[1])) * silhouette
+        return daylight, self.runner.run(_encode_surroundings, appearance, silhouette, daylight.illumination)
+
+
+def _decode_sky(networks: Networks, light: Illumination, cloudy_code: Tensor, weather: float) -> Tensor:
+    kinds = [
+        (weather, networks.global_light.sky, light.sky_code, light.sun_direction),
+        (1 - weather, networks.global_light.cloudy, cloudy_code, heading(light.sun_direction)),
+    ]
+    sky = torch.stack([share * coder.decode(code, anchor) for share, coder, code, anchor in kinds if share]).sum(0)
+    return sky * (light.sky_radiance / layers.mean_radiance(sky))[..., None, None]
+
+
+def _render(
+    networks: Networks, sky: Tensor, codes: Tensor, light: Illumination, visibility: Tensor
+) -> tuple[Tensor, Tensor]:
+    """`light` and `visibility` go through the codes once for each lighting."""
+    lightings = len(visibility) // len(codes)
+    silhouette = networks.local_light.silhouette_logits(codes).sigmoid().repeat(lightings, 1, 1, 1)
+    return compose(sky, silhouette, *networks.local_light.render(codes.repeat(lightings, 1), light, visibility))
+
+
+def _split(
+    networks: Networks, light: Illumination, cloudy_code: Tensor, weather: float
+) -> tuple[SunParts, Tensor, Tensor]:
+    """The sun's parts, and the sky's intensity and shape."""
+    factors = networks.factors
+    sun = factors.sun.split(light.sun_code)
+    if weather >= 0.5:
+        return sun, *factors.sky.split(light.sky_code, light.sun_direction)
+    return sun, *factors.cloudy.split(cloudy_code, heading(light.sun_direction))
+
+
+def _reshape_sun(networks: Networks, code: Tensor, shape: Tensor) -> Tensor:
+    """The sun's code, joined again from a new shape and its own intensity and residual."""
+    factors = networks.factors.sun
+    return factors.join(factors.split(code)._replace(shape=shape))
+
+
+def _reshape_sky(networks: Networks, light: Illumination, cloudy_code: Tensor, shape: Tensor) -> tuple[Tensor, Tensor]:
+    """The sunny and the cloudy code, joined again from a new shape and their own intensity."""
+    shape = shape / layers.mean_radiance(shape)[..., None, None]
+    kinds = [
+        (networks.factors.sky, light.sky_code, light.sun_direction),
+        (networks.factors.cloudy, cloudy_code, heading(light.sun_direction)),
+    ]
+    sunny, cloudy = (factors.join(factors.split(code, anchor)[0], shape, anchor) for factors, code, anchor in kinds)
+    return sunny, cloudy
+
+
+def _encode_daylight(
+    networks: Networks, sky: Tensor, clear: Tensor, sun: Tensor, anchor: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The sky's, the cloudy and the sun's codes."""
+    coder = networks.global_light
+    return coder.sky.encode(sky, clear, anchor), coder.cloudy.encode(sky, clear, heading(anchor)), coder.sun.encode(sun)
+
+
+def _encode_surroundings(networks: Networks, appearance: Tensor, silhouette: Tensor, light: Illumination) -> Tensor:
+    return networks.local_light.encode(appearance, silhouette, light, appearance.new_ones(1, 1))

@@ -45,16 +45,28 @@ class Reading(NamedTuple):
     sky_radiance: Tensor  # (n, 3)
     sun_irradiance: Tensor  # (n, 3) supposing that the sun is out
     visibility_logits: Tensor  # (n, 1, rows, columns)
-    features: Tensor
-    context: Tensor
+    features: Tensor  # (n, channels, rows / 2, columns / 2)
+    colours: Tensor  # (n, 3, rows / 2, columns / 2) as `Seen.pixels`
+    context: Tensor  # (n, width) about the whole photo
+    sky_gain: Tensor  # (n, 3) the log of the sky's radiance over what the photo's mean would suggest
     mean: Tensor  # as in `Seen`
 
 
 def shown_radiance(reading: Reading, points: Tensor) -> Tensor:
     """(n, points, 3) the photo's linear colour around (n, points, 2)."""
-    return (hourglass.sample(reading.features[:, -3:], points[:, :, None])[..., 0].exp().mT - FLOOR) * reading.mean[
-        :, None
-    ]
+    colours = hourglass.sample(reading.colours, points[:, :, None])[..., 0].mT
+    return (colours.exp() - FLOOR) * reading.mean[:, None]
+
+
+def pool_cells(maps: Tensor) -> Tensor:
+    """Average each patch's 14x14 pixels into 4x4 cells, as adaptive pooling would. Apple's GPU refuses that.
+
+    Half a patch is two cells, which share its middle pixel.
+    """
+    for _ in range(2):
+        halves = maps.unflatten(2, (-1, PATCH // 2))
+        maps = torch.stack([halves[:, :, :, :4].mean(3), halves[:, :, :, 3:].mean(3)], 3).flatten(2, 3).mT
+    return maps
 
 
 class _Attention(nn.Module):
@@ -134,9 +146,8 @@ class PhotoNet(nn.Module):
     def look(self, image: Tensor, tokens: Tensor | None = None) -> Seen:
         """`tokens` spare the backbone's pass, where they were kept from an earlier one."""
         kept = self.dropout((self.tokens(image) if tokens is None else tokens.float()).mT).mT
-        rows, columns = (side // PATCH * hourglass.CELLS_PER_PATCH for side in image.shape[2:])
         # A plain power is near enough to sRGB here: the light is learnt as a multiple of this mean.
-        linear = F.adaptive_avg_pool2d((image / 255).pow(2.2), (rows, columns))
+        linear = pool_cells((image / 255).pow(2.2))
         mean = linear.mean((2, 3)) + 1e-4
         return Seen(kept, (linear / mean[..., None, None] + FLOOR).log(), mean)
 
@@ -166,6 +177,7 @@ class PhotoNet(nn.Module):
         sunny, sky, sun, cloudy, sky_level, sky_tint, sun_level, sun_tint = (
             self.light(answers[:, 1]).float().split(sizes, 1)
         )
+        sky_gain = sky_level + 0.3 * sky_tint
         fine_rays = F.interpolate(rays.permute(0, 3, 1, 2), seen.pixels.shape[2:], mode="bilinear")
         features, visibility = self.hourglass(torch.cat([seen.pixels, fine_rays], 1), patches)
         return Reading(
@@ -175,19 +187,21 @@ class PhotoNet(nn.Module):
             sky_code=sky,
             sun_code=sun,
             cloudy_code=cloudy,
-            sky_radiance=seen.mean * (0.8 + sky_level + 0.3 * sky_tint).exp(),
+            sky_radiance=seen.mean * (0.8 + sky_gain).exp(),
             sun_irradiance=seen.mean * (3.0 + sun_level + 0.3 * sun_tint).exp(),
             visibility_logits=visibility,
-            features=torch.cat([features.float(), F.avg_pool2d(seen.pixels, 2)], 1),
-            context=torch.cat([answers[:, 2].float(), (sky_level + 0.3 * sky_tint).detach()], 1),
+            features=features.float(),
+            colours=F.avg_pool2d(seen.pixels, 2),
+            context=answers[:, 2].float(),
+            sky_gain=sky_gain.detach(),
             mean=seen.mean,
         )
 
     def read_points(self, reading: Reading, points: Tensor) -> tuple[Tensor, Tensor]:
         """The local codes and (n, points, 1) sun visibilities at (n, points, 2)."""
-        around = hourglass.patch_around(reading.features, points)
-        features, pixels = around[..., :-27], around[..., -27:].unflatten(-1, (3, 9)).mean(-1)
-        context = reading.context[:, None].expand(-1, points.shape[1], -1)
+        features = hourglass.patch_around(reading.features, points)
+        pixels = hourglass.patch_around(reading.colours, points).unflatten(-1, (3, 9)).mean(-1)
+        context = torch.cat([reading.context, reading.sky_gain], 1)[:, None].expand(-1, points.shape[1], -1)
         visibility = hourglass.sample(reading.visibility_logits, points[:, :, None])[:, 0].sigmoid()
         code = self.local(torch.cat([features, pixels, context], -1)).float()
         # The ground's hue starts from that of its pixels, under the light that probably falls there.

@@ -1,6 +1,7 @@
 """The shipped estimator, through its public API."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,11 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file, save_file
 from soldnet.model_core import Estimator, SoldNetError, colour, panorama, weights
-from soldnet.model_core.camera import View
+from soldnet.model_core.camera import KnownAngles, View
 from soldnet.model_core.footage import Footage
-from soldnet.model_core.networks import mirror
 from soldnet.model_core.networks.backbone import Backbone
-from soldnet.model_core.networks.local_light import Illumination, LocalLightNet
+from soldnet.model_core.photo import Photo, as_photo
+from soldnet.model_core.sampling import resample
 from soldnet.model_core.sun import sun_shape
 from soldnet.training.data.physical_sky import random_sky
 
@@ -218,7 +219,7 @@ def test_footage_reads_the_frames_that_wait_for_a_batch(estimator, scene, monkey
 
 def test_a_half_precision_backbone_gives_the_same_light(scene):
     half = Estimator.load(device="cpu")
-    half._network.backbone.half()
+    half._runner.networks.photo.backbone.half()
     angle, error = light_gap(scene, half.estimate(PHOTO))
     assert 0 < angle < 1 and error < 0.02
 
@@ -230,16 +231,37 @@ def test_a_gpu_gives_the_same_light(scene):
         assert angle < 1 and error < 0.02
 
 
-def test_the_networks_make_no_tensor_off_their_device():
-    """The meta device refuses to mix with the CPU, as a GPU does."""
-    network = weights.load_photo_net(weights.SHIPPED).to("meta")
-    network.backbone.merge_adapters()
-    network.backbone.half()
-    seen = network.look(mirror.with_mirror_images(torch.zeros(3, 3, 56, 70, dtype=torch.uint8, device="meta")))
-    rays = mirror.with_mirrored_rays(torch.zeros(3, 4, 5, 3, device="meta"))
-    reading = mirror.merge_readings(network.read(seen, rays))
-    code, visibility = (part[:, 0] for part in network.read_points(reading, torch.zeros(3, 1, 2, device="meta")))
-    light = Illumination(reading.sky_code, reading.sun_code, reading.mean, reading.sky_radiance, reading.sun_irradiance)
-    maps = weights.load(LocalLightNet, weights.SHIPPED, "local").to("meta").render(code, light, visibility)
-    assert maps[0].shape == (3, 3, 64, 128) and maps[0].dtype == torch.float32
-    assert mirror.merge_cameras(network.camera(seen)[0]).shape == (3, 3)
+@pytest.mark.parametrize("border", [(30, 30, 30, 30), (0, 60, 0, 60), (10, 20, 90, 70)])
+def test_a_plain_border_changes_nothing(estimator, border):
+    inner = np.array(Image.open(PHOTO))
+    (left, top, right, bottom), (rows, columns) = border, inner.shape[:2]
+    pixels = np.pad(inner, ((top, bottom), (left, right), (0, 0)), constant_values=255)
+    height, width = pixels.shape[:2]
+    content = left / width, top / height, 1 - right / width, 1 - bottom / height
+    bare, framed = estimator.estimate(inner), estimator.estimate(Photo(pixels, (width, height), content=content))
+    assert framed.camera.aspect == width / height
+    for u, v in (SUN, SHADE):
+        point = (left + u * columns) / width, (top + v * rows) / height
+        np.testing.assert_allclose(framed.at(*point).panorama(), bare.at(u, v).panorama(), rtol=0.02)
+        assert framed.camera.rays(*point) == pytest.approx(bare.camera.rays(u, v), abs=1e-4)
+        shown = resample(framed.visibility, *np.array(point))
+        assert shown == pytest.approx(resample(bare.visibility, *np.array([u, v])), abs=0.05)
+    assert np.isfinite(framed.at(0, 1).panorama()).all()
+
+
+@pytest.mark.parametrize(
+    ("rows", "stated", "believed"),
+    [
+        (slice(None), (-9, 3), (True, True)),
+        (slice(None), (-9, 180), (True, False)),
+        (slice(None), (-80, 0), (False, True)),
+        (slice(None), (60, 0), (False, True)),
+        (slice(-60, None), (-90, 180), (True, True)),
+    ],
+)
+def test_stated_angles_count_unless_the_picture_contradicts_them(estimator, rows, stated, believed):
+    photo = replace(as_photo(np.array(Image.open(PHOTO))[rows]), pitch=stated[0], roll=stated[1])
+    sight = estimator.look(photo)
+    seen = sight.seen_camera.pitch, sight.seen_camera.roll
+    assert [sight.camera.pitch, sight.camera.roll] == np.where(believed, stated, seen).tolist()
+    assert sight.camera_with(KnownAngles(pitch=7)).pitch == 7

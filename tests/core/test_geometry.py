@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from soldnet.model_core import Camera, panorama
-from soldnet.model_core.camera import View
+from soldnet.model_core.camera import View, Window
 from soldnet.model_core.light import skies
 from soldnet.model_core.sun import sun_position
 from soldnet.model_core.sun.hints_shadow import shadow_sun
@@ -13,6 +13,7 @@ from soldnet.model_core.sun.hints_shadow import shadow_sun
 azimuths, elevations, unit = st.floats(-179, 179), st.floats(-89, 89), st.floats(0, 1)
 shifts = st.tuples(st.floats(-0.4, 0.4), st.floats(-0.4, 0.4))
 cameras = st.builds(Camera, st.floats(10, 120), st.floats(-80, 80), st.floats(-170, 170), st.floats(0.4, 2.5), shifts)
+windows = st.builds(Window, st.floats(0, 0.4), st.floats(0, 0.4), st.floats(0.6, 1), st.floats(0.6, 1))
 seeds = st.integers(0, 1000)
 
 
@@ -35,6 +36,13 @@ def test_angles_and_directions_are_inverses(azimuth, elevation):
     assert panorama.to_angles(panorama.to_direction(azimuth, elevation)) == pytest.approx(
         (azimuth, elevation), abs=1e-6
     )
+
+
+@given(st.floats(-1000, 1000))
+def test_a_wrapped_angle_points_the_same_way(degrees):
+    wrapped = panorama.wrap(degrees)
+    assert -180 <= wrapped <= 180
+    assert panorama.to_direction(wrapped, 0) == pytest.approx(panorama.to_direction(degrees, 0), abs=1e-9)
 
 
 @given(seeds, st.integers(1, 70), st.floats(-720, 720))
@@ -73,6 +81,12 @@ def test_a_sun_is_cut_out_whole(azimuth, elevation):
 def test_projection_undoes_rays(camera, yaw, u, v):
     assert camera.project(camera.rays(u, v, yaw), yaw) == pytest.approx((u, v), abs=1e-6)
     assert np.isnan(camera.project(-camera.rays(u, v, yaw), yaw)).all()
+
+
+@given(cameras, windows, unit, unit)
+def test_a_cropped_camera_keeps_its_rays(camera, window, u, v):
+    assert camera.cropped(window).rays(*window.inside(u, v)) == pytest.approx(camera.rays(u, v), abs=1e-9)
+    assert camera.centred_on(window).cropped(window).shift == pytest.approx((0, 0), abs=1e-9)
 
 
 @given(cameras, azimuths, unit, unit)

@@ -14,6 +14,9 @@ from soldnet.model_core import Camera, Estimator, SoldNetError, panorama, weight
 from soldnet.model_core.formats.map_files import write_map
 from soldnet.training.data import samples, shards
 from soldnet.training.data.physical_sky import random_sky
+from soldnet.training.names import STAGES
+from stand_in_device import StandIn
+from torch.utils.data import default_collate
 
 pytest.importorskip("bpy")
 pytest.importorskip("lightning")
@@ -153,6 +156,19 @@ def test_the_papers_page_is_written_with_every_table(dataset, tmp_path, monkeypa
     page = (tmp_path / "paper.md").read_text("utf-8")
     assert page.count("±") == 4 * (5 + 2 + 4) + 6 and "nan" not in page
     assert (tmp_path / "images" / "sun-errors.png").exists()
+
+
+@pytest.mark.parametrize("kind", ["mps", "cuda"])
+@pytest.mark.parametrize("name", STAGES)
+def test_a_training_step_keeps_to_an_accelerators_rules(dataset, name, kind):
+    stage = fit._build(name, fit.Run(dataset, weights.SHIPPED, size="compact", steps=1, batch_size=1, workers=0))
+    batch = default_collate([sample for sample, _ in stage.sources[0](np.random.default_rng(0), 1)])
+    with StandIn(kind) as device:
+        optimiser = stage.to(kind).configure_optimizers()["optimizer"]
+        losses, _ = stage.measure({key: value.to(kind) for key, value in batch.items()})
+        (total := sum(losses.values())).backward()
+        optimiser.step()
+        assert total.device.type == kind and total.isfinite() and device.operations > 100
 
 
 def test_a_killed_run_resumes_to_the_same_weights(dataset, tmp_path, monkeypatch):

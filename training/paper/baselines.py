@@ -73,7 +73,8 @@ def trunk_features(network: PhotoNet, seen: Seen, rays: Tensor, points: Tensor) 
     reading, (answers, patches) = network.read(seen, rays), network.attend(seen, rays)
     whole = torch.cat([answers.flatten(1), patches.mean(1)], 1)
     visibility = hourglass.sample(reading.visibility_logits, points[:, :, None])[:, 0].sigmoid()
-    return whole, torch.cat([hourglass.patch_around(reading.features, points), 8 * visibility - 4], 2)
+    around = [hourglass.patch_around(maps, points) for maps in (reading.features, reading.colours)]
+    return whole, torch.cat([*around, 8 * visibility - 4], 2)
 
 
 class Baselines(nn.Module):

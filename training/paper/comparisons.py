@@ -8,10 +8,10 @@ import torch
 from tqdm import tqdm
 
 from ...model_core import Camera, Estimator, panorama
-from ...model_core.estimator import Sight
 from ...model_core.light import skies
 from ...model_core.light.relight import to_maps
 from ...model_core.networks.photo_net import PhotoNet, Seen, patch_grid
+from ...model_core.sight import Sight
 from ..data import shards
 from ..data.samples import COLUMN, probe_ambient
 from ..data.shards import Record

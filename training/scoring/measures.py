@@ -26,7 +26,7 @@ def has_clear_sun(record: Record) -> bool:
 def sun_errors(azimuth: float, elevation: float, record: Record) -> dict[str, float]:
     """The angle to the record's sun, and the signed errors in azimuth and elevation."""
     angle = panorama.angle_between(panorama.to_direction(azimuth, elevation), sun_direction(record))
-    turn = (azimuth - record["sun"]["azimuth"] + 180) % 360 - 180
+    turn = panorama.wrap(azimuth - record["sun"]["azimuth"])
     return {"sun": float(angle), "azimuth": turn, "elevation": elevation - record["sun"]["elevation"]}
 
 
