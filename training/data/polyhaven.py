@@ -8,6 +8,7 @@ import csv
 import hashlib
 import json
 import re
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 from urllib.request import Request, urlopen
@@ -22,14 +23,31 @@ API = "https://api.polyhaven.com"
 CREDIT = "Powered by Poly Haven (https://polyhaven.com). Its assets are CC0."
 USER_AGENT = "SOLD-Net-for-Blender"
 RESOLUTION = "1k"
+OUTDOOR = {"hdris": "environment=outdoor", "textures": "setting=outdoor,either"}  # filters on attributes
 TEXTURE_MAPS = {"color": "Diffuse", "normal": "nor_gl", "roughness": "Rough"}
 
 
 def _get(url: str) -> bytes:
     if not url.startswith(("https://", "http://")):
         raise SoldNetError(f"{url} is not a web address")
-    with urlopen(Request(url, headers={"User-Agent": USER_AGENT}), timeout=60) as reply:
-        return reply.read()
+    try:
+        with urlopen(Request(url, headers={"User-Agent": USER_AGENT}), timeout=60) as reply:
+            return reply.read()
+    except (OSError, HTTPException) as error:
+        raise SoldNetError(f"{url} cannot be downloaded ({error})") from error
+
+
+def _ask(url: str) -> Any:
+    reply = _get(url)
+    try:
+        return json.loads(reply)
+    except ValueError as error:
+        raise SoldNetError(f"{url} did not answer in JSON") from error
+
+
+def _attribute(asset: dict[str, Any], name: str) -> str | None:
+    """None where Poly Haven has not assessed it."""
+    return (asset.get("attributes") or {}).get(name)
 
 
 def _fetch(entry: dict[str, Any], path: Path) -> None:
@@ -56,7 +74,7 @@ def _credit(asset: dict[str, Any]) -> dict[str, str]:
 def _panorama(api: str, name: str, asset: dict[str, Any], data: Path) -> None:
     if (path := data / "hdr" / f"{name}.exr").exists():
         return
-    entry = json.loads(_get(f"{api}/files/{name}"))["hdri"][RESOLUTION]["exr"]
+    entry = _ask(f"{api}/files/{name}")["hdri"][RESOLUTION]["exr"]
     place = re.sub(r"(_\d+)?(_puresky)?$", "", name)
     # Another view of a held-out place is held out too.
     split = next(
@@ -70,7 +88,7 @@ def _panorama(api: str, name: str, asset: dict[str, Any], data: Path) -> None:
     }
     _add_row(
         path.with_name("index.csv"),
-        row | {"weather": "overcast" if "overcast" in asset.get("categories", ()) else ""} | _credit(asset),
+        row | {"weather": "overcast" if _attribute(asset, "weather") == "overcast" else ""} | _credit(asset),
     )
     _fetch(entry, path)
 
@@ -78,7 +96,7 @@ def _panorama(api: str, name: str, asset: dict[str, Any], data: Path) -> None:
 def _texture(api: str, name: str, asset: dict[str, Any], data: Path) -> None:
     if ((folder := data / "materials" / name) / "color.jpg").exists():
         return
-    files = json.loads(_get(f"{api}/files/{name}"))
+    files = _ask(f"{api}/files/{name}")
     _add_row(folder.with_name("index.csv"), {"folder": name} | _credit(asset))
     for ours, theirs in reversed(TEXTURE_MAPS.items()):  # the colour last, since it marks a set as whole
         if theirs in files or ours == "color":
@@ -89,8 +107,8 @@ def download(data: Path, limit: int | None = None, api: str = API) -> list[str]:
     """Fetch what the folder lacks, and return a line for each asset that failed."""
     failures = []
     for kind, fetch in (("hdris", _panorama), ("textures", _texture)):
-        assets = json.loads(_get(f"{api}/assets?type={kind}&categories=outdoor"))
-        by_day = sorted(name for name, asset in assets.items() if "night" not in asset.get("categories", ()))
+        assets = _ask(f"{api}/assets?type={kind}&{OUTDOOR[kind]}")
+        by_day = sorted(name for name, asset in assets.items() if _attribute(asset, "time_of_day") != "night")
         for name in tqdm(by_day[:limit], desc=kind):
             try:
                 if not re.fullmatch(r"[\w-]+", name):
