@@ -11,7 +11,7 @@ from importlib.metadata import PathDistribution
 from pathlib import Path
 from typing import Any
 
-from ..model_core import requirements
+from ..model_core import requirements, wheels
 from ..model_core.errors import SoldNetError
 from ..model_core.files import written_whole
 
@@ -27,11 +27,11 @@ CONTENTS = (
 MANIFEST = "blender_manifest.toml"
 BACKBONE = "model_core/weights/backbone.safetensors"
 
-# Blender's name for a platform -> PyTorch's build, and the wheel tags that Blender runs on there.
+# Blender's name for a platform -> Python's name for it, and the wheel tags that Blender runs on there.
 PLATFORMS = {
-    "linux-x64": ("cpu", [f"manylinux_2_{minor}_x86_64" for minor in range(17, 29)] + ["manylinux2014_x86_64"]),
-    "windows-x64": ("cpu", ["win_amd64"]),
-    "macos-arm64": (None, ["macosx_14_0_arm64"]),
+    "linux-x64": ("Linux", [f"manylinux_2_{minor}_x86_64" for minor in range(17, 29)] + ["manylinux2014_x86_64"]),
+    "windows-x64": ("Windows", ["win_amd64"]),
+    "macos-arm64": ("Darwin", ["macosx_14_0_arm64"]),
 }
 # Python -> the first Blender that has it, and the first that no longer does.
 PYTHONS = {"3.11": ("4.2.0", "5.1.0"), "3.13": ("5.1.0", None)}
@@ -67,9 +67,11 @@ def build(out: Path, platform: str | None = None, python: str = "3.11") -> None:
         files[BACKBONE] = Path(scratch, "backbone.safetensors")
         export_backbone(files[BACKBONE])
         if platform:
-            wheels = {f"wheels/{path.name}": path for path in _download(Path(scratch), platform, python)}
-            manifest = _bundled_manifest(manifest, sorted(wheels), platform, python)
-            files |= wheels
+            bundled = {f"wheels/{path.name}": path for path in _download(Path(scratch), platform, python)}
+            for path in bundled.values():
+                wheels.repack(path)
+            manifest = _bundled_manifest(manifest, sorted(bundled), platform, python)
+            files |= bundled
         with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             archive.writestr(MANIFEST, manifest)
             for name, path in sorted(files.items()):
@@ -80,7 +82,7 @@ def build(out: Path, platform: str | None = None, python: str = "3.11") -> None:
 
 def _download(folder: Path, platform: str, python: str) -> list[Path]:
     """Fetch the worker's wheels, except NumPy, which Blender has."""
-    torch_build, tags = PLATFORMS[platform]
+    system, tags = PLATFORMS[platform]
     pip = [sys.executable, "-m", "pip", "download", "--dest", str(folder), "--only-binary=:all:"]
     pip += ["--python-version", python, *(f"--platform={tag}" for tag in tags)]
 
@@ -89,7 +91,7 @@ def _download(folder: Path, platform: str, python: str) -> list[Path]:
             raise SoldNetError(f"pip could not fetch the packages for {platform} and Python {python}")
 
     # pip judges conditional requirements by this computer, and on Linux would add CUDA to a Mac's wheels.
-    fetch("--no-deps", *requirements.torch_arguments(torch_build))
+    fetch("--no-deps", *requirements.torch_arguments(requirements.cpu_build(system)))
     with zipfile.ZipFile(next(folder.glob("torch-*.whl"))) as wheel:
         info: Any = next(path for path in zipfile.Path(wheel).iterdir() if path.name.endswith(".dist-info"))
         unconditional = [need for need in PathDistribution(info).requires or [] if ";" not in need]
@@ -97,13 +99,13 @@ def _download(folder: Path, platform: str, python: str) -> list[Path]:
     return [path for path in folder.glob("*.whl") if not path.name.startswith("numpy-")]
 
 
-def _bundled_manifest(manifest: str, wheels: list[str], platform: str, python: str) -> str:
+def _bundled_manifest(manifest: str, names: list[str], platform: str, python: str) -> str:
     first, end = PYTHONS[python]
     keys = {
         "blender_version_min": first,
         "blender_version_max": end,
         "platforms": [platform],
-        "wheels": [f"./{name}" for name in wheels],
+        "wheels": [f"./{name}" for name in names],
     }
     lines = "\n".join(f"{key} = {json.dumps(value)}" for key, value in keys.items() if value)
     return re.sub(r"(?m)^blender_version_min = .*$", lambda _: lines, manifest)

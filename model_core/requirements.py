@@ -15,7 +15,12 @@ LIBRARIES: dict[str, str] = {module: _DECLARED[name] for name, module in _PROJEC
 MODULES = ("torch", *LIBRARIES)
 
 
+def cpu_build(system: str) -> str | None:
+    """The build without CUDA, for a `platform.system()`. Only on Linux is that not PyPI's own."""
+    return "cpu" if system == "Linux" else None
+
+
 def torch_arguments(build: str | None) -> list[str]:
-    """How to ask pip for a build: "cpu", a CUDA tag such as "cu130", or None for the one that macOS has."""
+    """How to ask pip for a build: "cpu", a CUDA tag such as "cu130", or None for PyPI's own."""
     torch = f"torch=={TORCH_VERSION}"
     return ["--extra-index-url", f"{TORCH_INDEX}/{build}", f"{torch}+{build}"] if build else [torch]

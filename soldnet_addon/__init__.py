@@ -5,9 +5,16 @@ import bpy
 from . import jobs
 from .actions import live
 from .scene import state
-from .ui import install, operators, panel, picking, preferences, previews
+from .ui import install, operators, panel, picking, preferences_page, previews
 
-CLASSES = (*preferences.CLASSES, *install.CLASSES, *state.CLASSES, *operators.CLASSES, *picking.CLASSES, *panel.CLASSES)
+CLASSES = (
+    *preferences_page.CLASSES,
+    *install.CLASSES,
+    *state.CLASSES,
+    *operators.CLASSES,
+    *picking.CLASSES,
+    *panel.CLASSES,
+)
 
 
 def register() -> None:

@@ -1,4 +1,4 @@
-"""The add-on's preferences, as plain values. `ui/preferences.py` declares and draws them."""
+"""The add-on's preferences, as plain values. `ui/preferences_page.py` declares and draws them."""
 
 import os
 import sys
@@ -49,7 +49,7 @@ def packages_folder() -> Path:
         home = bpy.utils.extension_path_user(ADDON)
     else:  # registered by a script, so Blender keeps no folder for it
         home = bpy.utils.user_resource("DATAFILES", path=ADDON)
-    return Path(home) / f"py{sys.version_info.major}{sys.version_info.minor}"
+    return packages.folder_in(Path(home))
 
 
 def device() -> str | None:

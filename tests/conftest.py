@@ -10,6 +10,14 @@ from soldnet.model_core import requirements
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+STAND_IN = "try: from . import body\nexcept ImportError: pass\n"
+HAND_OVER = """
+import importlib.machinery, importlib.util, sys
+spec = importlib.machinery.PathFinder.find_spec(__name__, [path for path in sys.path if "site-packages" in path])
+sys.modules[__name__] = real = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(real)
+"""
+
 
 @pytest.fixture(scope="session")
 def shared_data():
@@ -32,7 +40,7 @@ def estimator():
 def wheels(tmp_path, monkeypatch):
     """A folder of stand-ins for the worker's packages, which is all that pip can see.
 
-    Importing one runs its `body.py`, if a test has added that to the wheel.
+    Importing one runs its `body.py`, if a test has added that to the wheel. All but torch then become the real package.
     """
     folder = tmp_path / "wheels"
     folder.mkdir()
@@ -41,7 +49,7 @@ def wheels(tmp_path, monkeypatch):
         version = f"{requirements.TORCH_VERSION}+cpu" if module == "torch" else "99"
         stem = f"{name.replace('-', '_')}-{version}"
         with zipfile.ZipFile(folder / f"{stem}-py3-none-any.whl", "w") as wheel:
-            wheel.writestr(f"{module}/__init__.py", "try: from . import body\nexcept ImportError: pass")
+            wheel.writestr(f"{module}/__init__.py", STAND_IN if module == "torch" else STAND_IN + HAND_OVER)
             wheel.writestr(f"{stem}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}")
             wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
             wheel.writestr(f"{stem}.dist-info/RECORD", "")

@@ -1,10 +1,22 @@
 """Where the worker's packages are."""
 
+import os
 import sys
 from importlib.machinery import PathFinder
 from pathlib import Path
 
 from ...model_core import requirements
+
+# Windows refuses a path of 260 characters. Staging adds 25 to the home folder, and the packages' own names up to 100.
+LONGEST_HOME = 134
+
+
+def folder_in(home: Path) -> Path:
+    """Where the packages for this version of Python go, given the extension's own folder."""
+    name = f"py{sys.version_info.major}{sys.version_info.minor}"
+    if sys.platform == "win32" and len(str(home)) > LONGEST_HOME and not (home / name).exists():
+        return Path(os.environ["LOCALAPPDATA"], "SOLD-Net", name)
+    return home / name
 
 
 def locate(own_folder: Path) -> dict[str, Path | None]:

@@ -11,9 +11,17 @@ from .redraw import redraw
 from .text import draw_text
 
 
+def needs_attention() -> bool:
+    """Whether `draw_install` has something to say that the user should not have to look for."""
+    job = SOLDNET_OT_install_packages.job
+    return preferences.packages_missing() or bool(job and (job.error or job.note))
+
+
 def draw_install(layout: Any, context: Any) -> None:
     """Draw the state of the packages: an install button, its progress, or why it failed."""
     job, column = SOLDNET_OT_install_packages.job, layout.column()
+    if job and job.note and not job.error:
+        draw_text(column, context, job.note, "ERROR")
     if job and job.is_alive():
         share, text = job.progress()
         row = column.row(align=True)
@@ -90,6 +98,8 @@ class SOLDNET_OT_install_packages(bpy.types.Operator):
         if job.error:
             self.report({"ERROR"}, f"The install failed and changed nothing. {job.error}")
             return {"CANCELLED"}
+        if job.note:
+            self.report({"WARNING"}, job.note)
         return {"FINISHED"}
 
 
