@@ -8,14 +8,17 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image
 
 from .errors import SoldNetError
-from .formats import decoding
-from .formats.exif import field_of_view, read_capture
+from .formats import decoding, framing, raw, xmp
+from .formats.exif import bordered_field_of_view, field_of_view, read_capture
+from .formats.kinds import RAW_SUFFIXES
+from .formats.picture import Metadata, Size
 from .sun.hints_exif import Candidate, candidates
 
 FileSource = str | os.PathLike[str] | bytes
+MAX_FLAT_SPAN = 90  # degrees. A narrower part of a panorama is near enough to what a lens gives
+FRAMING_SIDE = 1024  # borders and seams are looked for at no more than this size
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +29,13 @@ class Photo:
     size: tuple[int, int]  # width and height before shrinking
     hfov: float | None = None  # degrees across the width, from EXIF
     orientation: int = 1  # the file's EXIF orientation, 1..8
-    plain: str | None = None  # as in `StoredImage`
+    plain: str | None = None  # as in `Picture`
     exposure_value: float | None = None  # EV at ISO 100
     sun_hints: tuple[Candidate, ...] = field(default=(), repr=False)  # all that is kept of time and place
     pitch: float | None = None  # degrees as in `Camera`, from a drone's XMP. Like the hints, of the upright photo
     roll: float | None = None
     height: float | None = None  # metres above the ground
-    content: tuple[float, float, float, float] = (0, 0, 1, 1)  # left, top, right, bottom inside a plain border, in u, v
+    content: framing.Box = framing.WHOLE  # the part inside a plain border: left, top, right, bottom in u, v
     gain: float = 1  # what a float file's linear values were multiplied by, to expose it normally
 
     def turned(self, orientation: int) -> "Photo":
@@ -45,7 +48,7 @@ class Photo:
         if orientation > 4:
             left, top, right, bottom = top, left, bottom, right
             size = size[1], size[0]
-            hfov = hfov and math.degrees(2 * math.atan(math.tan(math.radians(hfov / 2)) * size[0] / size[1]))
+            hfov = hfov and _widened(hfov, size[0] / size[1])
         if orientation in (2, 3, 6, 7):
             left, right = 1 - right, 1 - left
         if orientation in (3, 4, 7, 8):
@@ -62,23 +65,16 @@ def read_photo(source: FileSource, max_side: int | None = None, upright: bool = 
     """
     name = "the photo" if isinstance(source, bytes) else f"'{os.fspath(source)}'"
     try:
-        with _open(source) as file:
-            stored = decoding.decode(file, max_side)
+        with _open(source) as file, decoding.opened(file, max_side) as picture:
+            pixels, size = decoding.stored_pixels(picture, max_side)
+        stored = Photo(pixels, size, orientation=picture.metadata.orientation, plain=picture.plain, gain=picture.gain)
+        photo = _described(stored.turned(stored.orientation), picture.metadata)
     except SoldNetError as error:
         raise SoldNetError(f"Cannot read {name}: {error}") from error
-    capture = read_capture(stored.tags, stored.gps)
-    turn = stored.orientation if upright else 1
-    width, height = stored.size
-    size = (height, width) if turn > 4 else (width, height)
-    return Photo(
-        pixels=np.ascontiguousarray(decoding.turn_upright(stored.pixels, turn)),
-        size=size,
-        hfov=field_of_view(stored.tags, size),
-        orientation=stored.orientation,
-        plain=stored.plain,
-        exposure_value=capture.exposure_value,
-        sun_hints=tuple(candidates(capture)),
-    )
+    if upright:
+        return photo
+    back = photo.turned(decoding.inverse(photo.orientation))
+    return replace(photo, pixels=back.pixels, size=back.size, hfov=back.hfov, content=back.content)
 
 
 def as_photo(source: FileSource | Photo | np.ndarray, max_side: int | None = None) -> Photo:
@@ -94,12 +90,63 @@ def as_photo(source: FileSource | Photo | np.ndarray, max_side: int | None = Non
             f"An array must be sRGB uint8 of shape (height, width, 3), not {source.dtype} {source.shape}"
         )
     height, width = source.shape[:2]
-    return Photo(_shrink(source, max_side), (width, height))
+    pixels = _shrink(source, max_side)
+    try:
+        return Photo(pixels, (width, height), content=_content(pixels))
+    except SoldNetError as error:
+        raise SoldNetError(f"Cannot read the photo: {error}") from error
+
+
+def _described(photo: Photo, metadata: Metadata) -> Photo:
+    """An upright photo with all that its edges and its metadata say."""
+    span = xmp.panorama_span(metadata.xmp, photo.size)
+    if span and span > MAX_FLAT_SPAN:
+        raise framing.panorama_refusal(span)
+    content, capture, pose = (
+        _content(photo.pixels),
+        read_capture(metadata.tags, metadata.gps),
+        xmp.read_pose(metadata.xmp),
+    )
+    return replace(
+        photo,
+        hfov=span or _whole_hfov(metadata, photo.size, content),
+        exposure_value=capture.exposure_value,
+        sun_hints=tuple(candidates(capture)),
+        pitch=pose.pitch,
+        roll=pose.roll,
+        height=pose.height,
+        content=content,
+    )
+
+
+def _content(pixels: np.ndarray) -> framing.Box:
+    """The part inside a border. Refuses a whole sphere."""
+    pixels = _shrink(pixels, FRAMING_SIDE)
+    left, top, right, bottom = content = framing.find_content(pixels)
+    height, width = pixels.shape[:2]
+    inside = pixels[round(top * height) : round(bottom * height), round(left * width) : round(right * width)]
+    if framing.wraps_round(inside) or (left == 0 and framing.wraps_round(pixels)):  # a sphere's poles may be blank
+        raise framing.panorama_refusal(360)
+    return content
+
+
+def _whole_hfov(metadata: Metadata, size: Size, content: framing.Box) -> float | None:
+    """A border is added round what the lens saw, but a letterbox may be painted over it."""
+    left, top, right, bottom = content
+    inside = size[0] * (right - left), size[1] * (bottom - top)
+    hfov = content != framing.WHOLE and bordered_field_of_view(metadata.tags, inside, size)
+    return _widened(hfov, 1 / (right - left)) if hfov else field_of_view(metadata.tags, size)
+
+
+def _widened(hfov: float, factor: float) -> float:
+    return math.degrees(2 * math.atan(math.tan(math.radians(hfov / 2)) * factor))
 
 
 def _open(source: FileSource) -> BinaryIO:
     if isinstance(source, bytes):
         return BytesIO(source)
+    if Path(source).suffix.lower() in RAW_SUFFIXES:
+        raise SoldNetError(raw.REFUSAL)
     try:
         return Path(source).open("rb")
     except (OSError, ValueError) as error:
@@ -111,4 +158,4 @@ def _shrink(pixels: np.ndarray, max_side: int | None) -> np.ndarray:
     target = decoding.fit((width, height), max_side)
     if target == (width, height):
         return np.ascontiguousarray(pixels)
-    return decoding.shrink(lambda top, bottom: Image.fromarray(pixels[top:bottom]), (width, height), target)
+    return decoding.shrink(lambda top, bottom: pixels[top:bottom], (width, height), target)

@@ -13,6 +13,7 @@ Tags = Mapping[int, Any]
 
 FULL_FRAME_DIAGONAL = 43.27  # mm
 SENSOR_DIAGONALS = (7.2, 7.7, 9.3, 15.9, 21.6, 26.8, 28.3, 34.0, 43.3, 54.8)  # mm, compacts to medium format
+SENSOR_SHAPES = (4 / 3, 3 / 2)
 MM_PER_UNIT = {2: 25.4, 3: 10.0, 4: 1.0}
 
 
@@ -43,16 +44,36 @@ def read_capture(tags: Tags, gps: Tags) -> Capture:
     )
 
 
-def field_of_view(tags: Tags, size: tuple[int, int]) -> float | None:
+def field_of_view(tags: Tags, size: tuple[float, float]) -> float | None:
     """Degrees across the width of a picture of this size; None if unstated, or spoilt by a crop or zoom."""
-    recorded = _number(tags.get(Base.ExifImageWidth)), _number(tags.get(Base.ExifImageHeight))
-    cropped = all(side > 0 for side in recorded) and abs(_elongation(recorded) / _elongation(size) - 1) > 0.02
+    recorded = _recorded_size(tags)
+    cropped = all(side > 0 for side in recorded) and not _has_shape(size, _elongation(recorded))
+    return None if cropped else _lens_angle(tags, size)
+
+
+def bordered_field_of_view(tags: Tags, inside: tuple[float, float], whole: tuple[float, float]) -> float | None:
+    """`field_of_view` of the part inside a border. An editor that adds one may record the new size."""
+    is_rewritten = _recorded_size(tags) in (whole, whole[::-1])
+    if is_rewritten and any(_has_shape(inside, shape) for shape in SENSOR_SHAPES):
+        return _lens_angle(tags, inside)
+    return field_of_view(tags, inside)
+
+
+def _recorded_size(tags: Tags) -> tuple[float, float]:
+    return _number(tags.get(Base.ExifImageWidth)), _number(tags.get(Base.ExifImageHeight))
+
+
+def _has_shape(size: tuple[float, float], elongation: float) -> bool:
+    return abs(elongation / _elongation(size) - 1) <= 0.02
+
+
+def _lens_angle(tags: Tags, size: tuple[float, float]) -> float | None:
     # Makers disagree on whether the focal length includes a digital zoom.
-    if cropped or _number(tags.get(Base.DigitalZoomRatio)) > 1.1:
+    if _number(tags.get(Base.DigitalZoomRatio)) > 1.1:
         return None
     focal = _number(tags.get(Base.FocalLengthIn35mmFilm))
     if not focal > 0:
-        focal = _number(tags.get(Base.FocalLength)) * FULL_FRAME_DIAGONAL / _sensor_diagonal(tags, recorded)
+        focal = _number(tags.get(Base.FocalLength)) * FULL_FRAME_DIAGONAL / _sensor_diagonal(tags, _recorded_size(tags))
     if not 8 <= focal <= 2000:
         return None
     width = FULL_FRAME_DIAGONAL * size[0] / math.hypot(*size)

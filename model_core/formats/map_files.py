@@ -9,27 +9,22 @@ import numpy as np
 
 from ..errors import SoldNetError
 from ..files import written_whole
+from . import colour_spaces, exr
+from .exr_header import EXR_MAGIC
 
-EXR_MAGIC, RADIANCE_MAGIC = b"v/1\x01", b"#?"
+RADIANCE_MAGIC = b"#?"
 MIN_WIDTH, MAX_WIDTH = 16, 16384
+BAND_ROWS = 256
 MapSource = str | os.PathLike[str] | bytes
 
 
 def write_map(path: Path, radiance: np.ndarray) -> None:
     """Save a linear (height, width, 3) map, row 0 on top, in the format that the suffix names."""
-    encode = {".exr": _encode_exr, ".hdr": encode_radiance}.get(path.suffix.lower())
+    encode = {".exr": exr.encode, ".hdr": encode_radiance}.get(path.suffix.lower())
     if not encode:
         raise SoldNetError(f"A map's file name must end in .exr or .hdr, unlike '{path.name}'")
     with written_whole(path) as partial:
-        partial.write_bytes(encode(np.ascontiguousarray(radiance, np.float32)))
-
-
-def _encode_exr(radiance: np.ndarray) -> bytes:
-    import OpenEXR
-
-    file, header = BytesIO(), {"type": OpenEXR.scanlineimage, "compression": OpenEXR.ZIP_COMPRESSION}
-    OpenEXR.File(header, {"RGB": radiance}).write(file)  # float32: a sun overflows half floats
-    return file.getvalue()
+        partial.write_bytes(encode(np.ascontiguousarray(radiance, np.float32)))  # a sun overflows half floats
 
 
 def encode_radiance(radiance: np.ndarray) -> bytes:
@@ -86,42 +81,53 @@ def _check_size(width: int, height: int) -> None:
 
 def _size(data: bytes) -> tuple[int, int]:
     if data.startswith(EXR_MAGIC):
-        import OpenEXR
-
-        window = OpenEXR.InputFile(BytesIO(data)).header()["dataWindow"]
-        return window.max.x - window.min.x + 1, window.max.y - window.min.y + 1
-    return _radiance_header(data)[:2]
+        return exr.ExrPicture(BytesIO(data)).size
+    found = _radiance_header(data)
+    lines, length = int(found["lines"]), int(found["length"])
+    return (length, lines) if found["first"].endswith(b"Y") else (lines, length)
 
 
 def _decode_exr(data: bytes) -> np.ndarray:
-    import OpenEXR
+    picture = exr.ExrPicture(BytesIO(data))
+    picture.load()
+    width, height = picture.size
+    radiance = np.empty((height, width, 3), np.float32)
+    for top in range(0, height, BAND_ROWS):
+        radiance[top : top + BAND_ROWS] = picture.rows(top, min(top + BAND_ROWS, height))
+    return radiance
 
-    channels = OpenEXR.File(BytesIO(data)).channels()
-    return channels["RGB" if "RGB" in channels else "RGBA"].pixels
 
-
-def _radiance_header(data: bytes) -> tuple[int, int, int]:
-    """The width, the height, and where the pixels begin."""
-    found = re.search(rb"\n-Y (\d+) \+X (\d+)\r?\n", data[:8192])
+def _radiance_header(data: bytes) -> re.Match[bytes]:
+    """The line that gives the size and the order of the pixels, which follow it."""
+    found = re.search(rb"\n(?P<first>[-+][XY]) (?P<lines>\d+) (?P<second>[-+][XY]) (?P<length>\d+)\r?\n", data[:8192])
     if not (found and data.startswith(RADIANCE_MAGIC)):
         raise SoldNetError("it is not an OpenEXR or Radiance (.hdr) file")
-    return int(found[2]), int(found[1]), found.end()
+    return found
 
 
 def _decode_radiance(data: bytes) -> np.ndarray:
     """Neither Pillow nor OpenEXR reads this format, and the libraries that do are larger than the model."""
-    width, height, at = _radiance_header(data)
-    if data[at : at + 4] != bytes([2, 2, width >> 8, width & 255]):
-        rgbe = np.frombuffer(data, np.uint8, height * width * 4, at).reshape(height, width, 4)
-    else:
-        planes = bytearray()
-        for row in range(height):
-            at += 4
-            while len(planes) < (row + 1) * width * 4:
-                count = data[at]
-                taken = 1 if count > 128 else count
-                planes += data[at + 1 : at + 1 + taken] * max(count - 128, 1)
-                at += 1 + taken
-        rgbe = np.frombuffer(planes, np.uint8).reshape(height, 4, width).swapaxes(1, 2)
+    found = _radiance_header(data)
+    rgbe = _radiance_lines(data, found.end(), int(found["lines"]), int(found["length"]))
+    if found["first"].endswith(b"X"):
+        rgbe = rgbe.swapaxes(0, 1)
+    axes = found["first"], found["second"]
+    rgbe = rgbe[:: -1 if b"+Y" in axes else 1, :: -1 if b"-X" in axes else 1]
     exponent = rgbe[..., 3:].astype(np.int32)
-    return rgbe[..., :3] * np.ldexp((exponent > 0).astype(np.float32), exponent - 136)
+    values = rgbe[..., :3] * np.ldexp((exponent > 0).astype(np.float32), exponent - 136)
+    is_xyz = b"FORMAT=32-bit_rle_xyze" in data[: found.start()]
+    return colour_spaces.converted(values, colour_spaces.to_rec709(colour_spaces.XYZ) if is_xyz else None)
+
+
+def _radiance_lines(data: bytes, at: int, lines: int, length: int) -> np.ndarray:
+    if data[at : at + 4] != bytes([2, 2, length >> 8, length & 255]):
+        return np.frombuffer(data, np.uint8, lines * length * 4, at).reshape(lines, length, 4)
+    planes = bytearray()
+    for line in range(lines):
+        at += 4
+        while len(planes) < (line + 1) * length * 4:
+            count = data[at]
+            taken = 1 if count > 128 else count
+            planes += data[at + 1 : at + 1 + taken] * max(count - 128, 1)
+            at += 1 + taken
+    return np.frombuffer(planes, np.uint8).reshape(lines, 4, length).swapaxes(1, 2)

@@ -13,7 +13,7 @@ from PIL import Image, ImageCms, ImageOps
 from PIL.ExifTags import GPS, IFD, Base
 from PIL.TiffImagePlugin import IFDRational
 from soldnet.model_core import SoldNetError, colour
-from soldnet.model_core.formats import decoding, exif
+from soldnet.model_core.formats import decoding, exif, picture
 from soldnet.model_core.formats.map_files import write_map
 from soldnet.model_core.photo import as_photo, read_photo
 from soldnet.model_core.sun import hints_exif
@@ -87,7 +87,7 @@ def test_hidden_colours_do_not_count():
     alpha = np.full((80, 120), 200, np.uint8)
     alpha[:40] = 0
     pixels = read_photo(encode(Image.fromarray(np.dstack([PIXELS, alpha])), "PNG")).pixels
-    assert (pixels[:40] == decoding.TRANSPARENT_GREY).all() and (pixels[40:] == PIXELS[40:]).all()
+    assert (pixels[:40] == picture.TRANSPARENT_GREY).all() and (pixels[40:] == PIXELS[40:]).all()
 
 
 def test_a_colour_profile_is_applied():
@@ -125,7 +125,7 @@ def test_shrinking_in_bands_changes_nothing(width, height, max_side):
     pixels = np.asarray(PICTURE.resize((width, height)))
     whole = as_photo(pixels, max_side)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(decoding, "BAND_PIXELS", 500)
+        patch.setattr(picture, "BAND_PIXELS", 500)
         assert (as_photo(pixels, max_side).pixels == whole.pixels).all()
     assert whole.size == (width, height) and max(whole.pixels.shape[:2]) == min(max_side, max(width, height))
     assert whole.pixels.mean() == pytest.approx(pixels.mean(), abs=4)
@@ -148,11 +148,11 @@ def test_bad_files_name_the_file_and_the_cause(tmp_path):
             read_photo(tmp_path / name)
 
 
-@pytest.mark.parametrize("side", [13_000, 60_000])
+@pytest.mark.parametrize("side", [16_000, 60_000])
 def test_the_size_limit_is_checked_before_decoding(side):
     file = encode(PICTURE, "PNG")
     header = b"IHDR" + struct.pack(">II", side, side) + file[24:29]
-    with pytest.raises(SoldNetError, match="limit of 160 megapixels"):
+    with pytest.raises(SoldNetError, match="limit of 250 megapixels"):
         read_photo(file[:12] + header + struct.pack(">I", zlib.crc32(header)) + file[33:])
 
 
