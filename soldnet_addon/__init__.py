@@ -5,11 +5,12 @@ import bpy
 from . import jobs
 from .actions import live
 from .scene import state
-from .ui import install, operators, panel, picking, preferences_page, previews
+from .ui import install as install_buttons
+from .ui import operators, panel, picking, preferences_page, previews
 
 CLASSES = (
     *preferences_page.CLASSES,
-    *install.CLASSES,
+    *install_buttons.CLASSES,
     *state.CLASSES,
     *operators.CLASSES,
     *picking.CLASSES,

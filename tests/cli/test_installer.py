@@ -48,6 +48,15 @@ def test_an_install_is_found_and_replaces_the_last(folder, wheels, monkeypatch):
     assert set(packages.locate(folder.parent).values()) == {None}
 
 
+def test_the_packages_that_0_2_0_installed_are_found(tmp_path, monkeypatch):
+    released = tmp_path / "py{}{}".format(*sys.version_info)
+    for module in ("torch", "safetensors", "PIL", "pillow_heif", "OpenEXR", "ephem", "pygeomag"):
+        (released / module).mkdir(parents=True)
+        (released / module / "__init__.py").touch()
+    monkeypatch.setattr(sys, "path", [])
+    assert set(packages.locate(packages.folder_in(tmp_path)).values()) == {released}
+
+
 def test_a_missing_wheel_leaves_nothing(folder, wheels):
     next(wheels.glob("ephem-*")).unlink()
     assert "ephem" in install(folder).error
