@@ -51,9 +51,11 @@ def run(arguments: argparse.Namespace) -> int:
     from ..model_core.estimator import READ_SIDE
     from ..model_core.photo import read_photo
     from .results import ResultFolders, write_result
+    from .scratch import remove_abandoned
 
     if arguments.out.exists() and not arguments.out.is_dir():
         raise SoldNetError(f"--out must name a folder, but '{arguments.out}' is a file")
+    remove_abandoned(arguments.out)
     estimator = Estimator.load(weights=arguments.weights, device=arguments.device)
     folders = ResultFolders(arguments.out, arguments.photos)
     failures, changes = 0, edit_options.chosen(arguments, estimator)
@@ -63,9 +65,8 @@ def run(arguments: argparse.Namespace) -> int:
             scene = estimator.estimate(photo, arguments.hfov, arguments.pitch, arguments.roll, arguments.shadow).edit(
                 **changes
             )
-            folder = folders.choose(path)
             points = arguments.at or [USUAL_POINT]
-            write_result(folder, path, photo, scene, points, arguments.height, arguments.format)
+            folder = write_result(folders, path, photo, scene, points, arguments.height, arguments.format)
         except (SoldNetError, OSError) as error:
             failures += 1
             named = str(path) in str(error)

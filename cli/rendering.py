@@ -5,14 +5,17 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import bpy
 
 
-def render_to(path: Path) -> None:
+def render_to(path: Path, scene: Any = None) -> None:
     """Saved by name, since Blender would read the # and braces in a render's own path as patterns."""
-    bpy.ops.render.render()
-    next(image for image in bpy.data.images if image.type == "RENDER_RESULT").save_render(str(path.resolve()))
+    scene = scene or bpy.context.scene
+    bpy.ops.render.render(scene=scene.name)
+    result = next(image for image in bpy.data.images if image.type == "RENDER_RESULT")
+    result.save_render(str(path.resolve()), scene=scene)
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
@@ -15,6 +14,7 @@ from ..model_core.lighting import LocalLight
 from ..model_core.panorama import UP
 from ..model_core.photo import Photo
 from .preview import draw_preview
+from .scratch import scratch_in
 
 if TYPE_CHECKING:
     from ..model_core.scene import Scene
@@ -28,12 +28,12 @@ class ResultFolders:
     """Names a folder for each photo, so that results replace only earlier results of that same photo."""
 
     def __init__(self, root: Path, photos: list[Path]) -> None:
-        self._root = root
+        self.root = root
         self._holding_inputs = {Path(_identity(photo)).parent for photo in photos}
 
     def choose(self, photo: Path) -> Path:
         stem = photo.stem.strip(". ") or "photo"
-        candidates = (self._root / (stem if number == 1 else f"{stem}-{number}") for number in count(1))
+        candidates = (self.root / (stem if number == 1 else f"{stem}-{number}") for number in count(1))
         return next(folder for folder in candidates if self._is_free(folder, photo))
 
     def _is_free(self, folder: Path, photo: Path) -> bool:
@@ -44,35 +44,35 @@ class ResultFolders:
 
 
 def write_result(
-    folder: Path,
+    folders: ResultFolders,
     source: Path,
     photo: Photo,
     scene: "Scene",
     points: list[tuple[float, float]],
     height: int,
     map_format: str,
-) -> None:
-    """Write everything beside `folder`, and move it in only when all of it is there."""
+) -> Path:
+    """Write everything aside, and only then choose the folder and move it in, since other runs may share the root."""
     lights = scene.at_points(points)
     maps = [f"point-{number}.{map_format}" for number in range(1, len(points) + 1)]
     report = _describe_scene(source, photo, scene)
     report["points"] = [_describe_point(*entry) for entry in zip(points, lights, maps, strict=True)]
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
-        staging = Path(scratch, "result")
+    with scratch_in(folders.root) as scratch:
+        staging = scratch / "result"
         for name, light in zip(maps, lights, strict=True):
             write_map(staging / name, light.panorama(height))
         draw_preview(photo, scene.camera, points, lights).save(staging / PREVIEW, quality=92)
         (staging / REPORT).write_text(json.dumps(report, indent=2) + "\n")
+        folder = folders.choose(source)
         if not folder.exists():
-            staging.rename(folder)
-            return
+            return staging.rename(folder)
         stale = {point.get("map") for point in _read_report(folder).get("points", [])} - set(maps)
         for name in (*maps, PREVIEW, REPORT):
             (staging / name).replace(folder / name)
         for path in folder.iterdir():
             if path.name in stale:
                 path.unlink()
+    return folder
 
 
 def _identity(photo: Path) -> str:

@@ -1,5 +1,7 @@
+import atexit
 import os
 import re
+import sys
 import zipfile
 from pathlib import Path
 
@@ -9,6 +11,14 @@ from soldnet.model_core import requirements
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_sessionfinish(exitstatus):
+    """The bpy module can hang as Python ends, once its glTF add-on has run."""
+    if "io_scene_gltf2.blender" in sys.modules:
+        atexit.register(os._exit, exitstatus)
+        atexit.register(sys.stdout.flush)
+
 
 STAND_IN = "try: from . import body\nexcept ImportError: pass\n"
 HAND_OVER = """

@@ -1,13 +1,12 @@
 """`soldnet batch`: light and render an object in many photos."""
 
 import argparse
-import json
+import os
 import sys
 from pathlib import Path
 from typing import Any
 
 from ...model_core.errors import SoldNetError
-from ...model_core.files import written_whole
 from ..options import parse_point, parse_shard, within
 
 
@@ -26,32 +25,46 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("--samples", type=within(int, 1, 65536), default=32, help="per pixel (default: 32)")
     parser.add_argument("--max-side", type=within(int, 16, 65536), metavar="PIXELS", help="render no larger than this")
     parser.add_argument("--shard", type=parse_shard, default=(0, 1), metavar="I/N", help="do part I of N, from 0")
+    parser.add_argument(
+        "--weights",
+        type=Path,
+        default=os.environ.get("SOLDNET_WEIGHTS", "").strip().strip('"') or None,
+        metavar="DIR",
+        help="a folder made by `soldnet train` (default: SOLDNET_WEIGHTS, or the shipped weights)",
+    )
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from . import job_list, sheet
+    from ..scratch import remove_abandoned, scratch_in
+    from . import job_list, records, sheet
+    from .outputs import REPORTS, Outputs
+    from .runner import Runner
+    from .supervisor import Blender
 
-    if arguments.out.exists() and not arguments.out.is_dir():
-        raise SoldNetError(f"--out must name a folder, but '{arguments.out}' is a file")
-    index, count = arguments.shard
-    jobs = job_list.read(arguments.source, arguments.out, arguments.model, arguments.at, arguments.height)[index::count]
-    report = arguments.out / job_list.REPORTS / f"part-{index}-of-{count}"
-    from ...soldnet_addon import api
-    from .render import Renderer
-
-    results, renderer = [], Renderer(arguments.samples, arguments.max_side, report.with_suffix(".log"))
-    with api.enabled():
-        for job in tqdm(jobs, unit="job", disable=None):
-            results.append(result := renderer.do(job))
-            for kind in ("error", "warning"):
-                if result.get(kind):
-                    tqdm.write(f"soldnet: {kind}: {job.label}: {result[kind]}", sys.stderr)
-    with written_whole(report.with_suffix(".json")) as partial:
-        partial.write_text(json.dumps({"version": job_list.RESULT_VERSION, "jobs": results}, indent=2) + "\n")
+    out, weights = arguments.out, arguments.weights and arguments.weights.expanduser().resolve()
+    if out.exists() and not out.is_dir():
+        raise SoldNetError(f"--out must name a folder, but '{out}' is a file")
+    if weights and not any(weights.glob("*.safetensors")):
+        raise SoldNetError(f"The weights are missing: there are none in {weights}")
+    options = {name: getattr(arguments, name) for name in ("model", "height", "samples", "max_side")}
+    jobs = job_list.read(arguments.source, out, job_list.Job(point=arguments.at, **options))
+    outputs, (index, count) = Outputs(jobs, out, arguments.source), arguments.shard
+    report, results = out / REPORTS / f"part-{index}-of-{count}", []
+    remove_abandoned(out)
+    with scratch_in(out) as scratch, Blender(report.with_suffix(".log"), weights) as blender:
+        runner = Runner(blender, outputs, scratch, weights)
+        for job, output in tqdm(outputs.planned[index::count], unit="job", disable=None):
+            results.append(result := runner.do(job, output))
+            for kind, text in (("error", result.error), ("warning", result.warning)):
+                if text:
+                    tqdm.write(f"soldnet: {kind}: {job.label}: {text}", sys.stderr)
+            if result.status == "done" and not job.output and not result.output.endswith("-lit.png"):
+                tqdm.write(f"{job.photo} -> {result.output}")
+    records.write(report.with_suffix(".json"), {"jobs": [result.plain() for result in results]})
     sheet.write(results, report)
-    counts = {status: sum(result["status"] == status for result in results) for status in ("done", "skipped", "failed")}
+    counts = {status: sum(result.status == status for result in results) for status in ("done", "skipped", "failed")}
     print(f"{', '.join(f'{number} {status}' for status, number in counts.items())}. See {report.parent}")
     return 1 if counts["failed"] else 0

@@ -31,6 +31,9 @@ COMMAND = "import sys; from soldnet.cli import main; assert not main(sys.argv[1:
 REPORT_MEMORY = """
 import pathlib
 print(*(path.read_text() for path in pathlib.Path("/proc/self").glob("status")))
+if sys.platform == "linux":  # a batch renders in a child process
+    import resource
+    print("VmHWM:", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 MANY_PHOTOS = 64
 
@@ -47,7 +50,7 @@ Timing = tuple[str, Cost]
 
 
 def _peak(status: str) -> float | None:
-    return int(found[1]) / 1024 if (found := re.search(r"VmHWM:\s*(\d+)", status)) else None
+    return max((int(found) / 1024 for found in re.findall(r"VmHWM:\s*(\d+)", status)), default=None)
 
 
 def timed(

@@ -1,32 +1,35 @@
-"""`soldnet batch`, the demo and the example scripts, each run as a user would."""
+"""`soldnet batch`, run as a user would."""
 
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-from soldnet.cli.batch import job_list
 
 pytest.importorskip("bpy")
-PHOTO, EXAMPLES = Path(__file__).parents[1] / "data" / "street.jpg", Path(__file__).parents[2] / "examples"
+PHOTO = Path(__file__).parents[1] / "data" / "street.jpg"
 CUBE = "".join(f"v {x} {y} {z}\n" for x in (0, 1) for y in (0, 1) for z in (0, 1))
 CUBE += "f 1 2 4 3\nf 5 7 8 6\nf 1 5 6 2\nf 3 4 8 7\nf 1 3 7 5\nf 2 6 8 4\n"
+COMMAND = [sys.executable, "-m", "soldnet.cli", "batch", "--out", "out", "--samples", "2", "--max-side", "120"]
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's file names and /proc")
 
 
-def python(folder, *arguments):
-    return subprocess.run(
-        [sys.executable, *map(str, arguments)], cwd=folder, capture_output=True, text=True, timeout=600
-    )
+def statuses(folder):
+    return [job["status"] for job in json.loads(next(folder.glob("out/batch-report/*.json")).read_text())["jobs"]]
 
 
-def batch(folder, *arguments):
-    status = python(folder, "-m", "soldnet.cli", "batch", *arguments, "--out", "out", "--samples", 2, "--max-side", 120)
-    report = json.loads(next(folder.glob("out/batch-report/*.json")).read_text())
-    return status, [job["status"] for job in report["jobs"]]
+def batch(folder, *arguments, **options):
+    status = subprocess.run([*COMMAND, *arguments], cwd=folder, capture_output=True, text=True, timeout=600, **options)
+    assert "Traceback" not in status.stderr, status.stderr
+    return status, statuses(folder)
 
 
 def test_a_bad_job_is_reported_the_rest_go_on_and_a_rerun_skips_them(tmp_path):
@@ -67,40 +70,36 @@ def test_a_bad_job_is_reported_the_rest_go_on_and_a_rerun_skips_them(tmp_path):
     assert batch(tmp_path, "jobs.csv")[1][:3] == ["skipped", "failed", "done"]
 
 
-def test_outputs_never_collide_and_are_not_taken_for_photos(tmp_path):
-    for name in ("a.jpg", "A.png", "a-lit.png", "b-lit.png", "b-lit.png.json", "notes.txt", "._a.jpg"):
-        (tmp_path / name).touch()
-    jobs = job_list.read(tmp_path, tmp_path, None, None, None)
-    assert [job.output.name for job in jobs] == ["A-lit-2.png", "a-lit-lit.png", "a-lit-3.png"]
-    (tmp_path / "jobs.csv").write_text(
-        "photo,u,v,output\na.jpg,,,x\na.jpg,,,X.png\na.jpg,0,5,0,8\na.jpg,2,1\na.jpg,,,y.gif"
-    )
-    problems = [job.problem for job in job_list.read(tmp_path / "jobs.csv", tmp_path, None, None, None)]
-    for problem, cause in zip(problems, ("", "earlier job", "more cells", "u must be", "must end in"), strict=True):
-        assert cause in problem and bool(cause) == bool(problem)
+def children(process):
+    return [int(one) for path in Path(f"/proc/{process}/task").glob("*/children") for one in path.read_text().split()]
 
 
-def test_the_examples_run_and_a_shard_takes_its_part(tmp_path):
-    for script, output in (("relight.py", "still.png"), ("bake_walk.py", "walk.blend")):
-        status = python(tmp_path, EXAMPLES / script, "--", PHOTO, tmp_path / output)
-        assert status.returncode == 0, status.stderr
-    assert np.abs(np.array(Image.open(tmp_path / "still.png"), int)[..., :3] - Image.open(PHOTO)).max() > 30
-    status = python(tmp_path, EXAMPLES / "edit_sheet.py", PHOTO, tmp_path / "sheet.jpg")
-    assert status.returncode == 0 and Image.open(tmp_path / "sheet.jpg").width > 500, status.stderr
-
-    shutil.copy(PHOTO, tmp_path / "z.jpg")
-    status, results = batch(tmp_path, ".", "--model", "walk.blend", "--shard", "2/3")
-    assert (status.returncode, results) == (0, ["done"]), status.stderr
-    assert [path.name for path in tmp_path.glob("out/*.png")] == ["z-lit.png"]
+def workers(process):
+    with suppress(OSError):  # a child that has just ended
+        return [one for one in children(process) if b"worker" in Path(f"/proc/{one}/cmdline").read_bytes()]
 
 
-def test_the_demo_shows_one_object_in_shade_and_one_in_sun(tmp_path):
-    status = python(tmp_path, "-m", "soldnet.cli", "demo", "--width", 300, "--samples", 4)
-    assert status.returncode == 0, status.stderr
-    picture, photo = (
-        np.array(Image.open(tmp_path / "out/demo" / name).convert("L"), int) for name in ("demo.png", "demo-photo.jpg")
-    )
-    shaded, sunlit = (picture[128:150, column - 10 : column + 10] for column in (81, 198))
-    assert np.abs(picture - photo)[128:150, 71:91].mean() > 8 and np.percentile(sunlit, 90) > 1.4 * np.percentile(
-        shaded, 90
-    )
+def wait_for(condition):
+    deadline = time.monotonic() + 300
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
+
+
+@on_linux
+def test_it_outlives_a_crash_a_killed_worker_and_odd_names(tmp_path):
+    names = ["a", "b" * 250, os.fsdecode(b"caf\xe9"), "写真"]
+    for name in names:
+        shutil.copy(PHOTO, tmp_path / f"{name}.jpg")
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    with subprocess.Popen([*COMMAND, "."], cwd=tmp_path, env=ascii_only, stderr=subprocess.PIPE, text=True) as run:
+        (first,) = wait_for(lambda: children(run.pid))
+        wait_for(lambda: workers(first))
+        os.kill(first, signal.SIGSEGV)
+        (second,) = wait_for(lambda: set(children(run.pid)) - {first})
+        os.kill(wait_for(lambda: workers(second))[0], signal.SIGKILL)
+        errors = run.communicate(timeout=600)[1]
+    assert statuses(tmp_path) == ["failed", "done", "done", "done"], errors
+    assert "killed" in errors and len(errors.splitlines()) == 1
+    assert len(list(tmp_path.glob("out/*.png"))) == 3 and not list(tmp_path.glob("out/.partial*"))

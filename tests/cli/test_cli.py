@@ -1,4 +1,5 @@
 import argparse
+import io
 import json
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from soldnet.cli import extension, main
 from soldnet.cli.options import parse_point
+from soldnet.cli.scratch import scratch_in
 from soldnet.model_core import Estimator, SoldNetError, panorama
 from soldnet.model_core.files import written_whole
 from soldnet.model_core.formats.map_files import write_map
@@ -151,3 +153,24 @@ def test_a_missing_extra_is_named(tmp_path):
     script = "import sys; sys.modules['bpy'] = None; from soldnet.cli import main; sys.exit(main(['demo']))"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=tmp_path)
     assert (result.returncode, result.stderr) == (1, "soldnet: This command needs bpy: pip install bpy\n")
+
+
+@pytest.mark.parametrize("name", ["写真", "caf\udce9"])
+def test_any_name_can_be_printed_to_any_stream(estimate, monkeypatch, name):
+    if sys.platform != "linux" and "\udce9" in name:
+        pytest.skip("only Linux has file names that are not text")
+    for stream in ("stdout", "stderr"):
+        monkeypatch.setattr(sys, stream, io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    assert estimate(photo(f"{name}.jpg"), f"{name}.png", "--height", 8, "--out", name) == 1
+    assert listing(name) == [name] and "point-1.exr" in listing(Path(name, name))
+    assert all(ascii(name)[1:-1].encode() in stream.buffer.getvalue() for stream in (sys.stdout, sys.stderr))
+
+
+def test_a_rerun_clears_what_a_killed_run_left_and_not_a_live_runs_files(estimate):
+    script = "import os, pathlib; from soldnet.cli.scratch import *\nwith scratch_in(Path('out')) as f: os._exit(0)"
+    subprocess.run([sys.executable, "-c", script], check=True)
+    Path("out/.partial-0_earlie/result").mkdir(parents=True)
+    with scratch_in(Path("out")) as live:
+        assert estimate(photo("x.jpg"), "--height", 8) == 0
+        assert listing("out") == [live.name, f"{live.name}.lock", "x"]
+    assert listing("out") == ["x"]

@@ -1,0 +1,1 @@
+"""A job's model in Blender: opened, coloured, measured, and made into one thing to light."""
