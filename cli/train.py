@@ -62,7 +62,7 @@ def add_parser(subparsers: Any) -> None:
     evaluate.add_argument("--dataset", type=Path, help="dataset folder, for cities")
     evaluate.add_argument("--split", choices=HELD_OUT_SPLITS, default="validation")
     evaluate.add_argument(
-        "--only", choices=SCORED_PARTS, help="single photos, or pans across the panoramas (default: both)"
+        "--only", choices=SCORED_PARTS, help="single photos, pans across the panoramas, or reflections (default: all)"
     )
     evaluate.add_argument("--weights", type=Path)
     evaluate.add_argument("--device")

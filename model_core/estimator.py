@@ -19,6 +19,8 @@ from .camera import Camera, KnownAngles, Window
 from .devices import Networks, Runner
 from .errors import SoldNetError
 from .formats import map_files
+from .light.reflections.own import OwnPanorama
+from .light.reflections.surroundings import PhotoSurroundings
 from .light.relight import Daylight, Relighter
 from .lighting import Sun
 from .networks import layers, mirror
@@ -107,7 +109,7 @@ class Estimator:
         azimuth, elevation = map(float, panorama.to_angles(shadow_sun(camera, *shadow)))
         sun = replace(scene.daylight.full_sun, azimuth=azimuth, elevation=elevation)
         daylight = replace(scene.daylight, full_sun=sun, weather=1.0)
-        return replace(scene, daylight=daylight, sunny=1.0, sun_cone=EXACT_CONE, sun_source=SHADOW)
+        return replace(scene.taken_in(daylight), sunny=1.0, sun_cone=EXACT_CONE, sun_source=SHADOW)
 
     def look_many(self, photos: Iterable[Any]) -> list[Sight]:
         """Neighbours of one shape go through the backbone together."""
@@ -153,6 +155,7 @@ class Estimator:
             daylight=daylight,
             relighter=self._relighter,
             spots=None,
+            surroundings=OwnPanorama.of(radiance),
             fixed_code=code,
         )
 
@@ -178,6 +181,7 @@ class Estimator:
             full_sun=Sun(azimuth, elevation, reading.sun_irradiance[0].numpy(), sun_size),
             weather=float(sun_gate(sunny)),
         )
+        spots = SpotReader(self._runner, sight, camera, reading)
         return Scene(
             camera=camera,
             seen_camera=sight.seen_camera,
@@ -189,7 +193,8 @@ class Estimator:
             mask=uncropped(reading.visibility_logits[0, 0].sigmoid().numpy(), sight.content),
             daylight=daylight,
             relighter=self._relighter,
-            spots=SpotReader(self._runner, sight, camera, reading),
+            spots=spots,
+            surroundings=PhotoSurroundings(spots, daylight),
         )
 
 

@@ -113,10 +113,13 @@ class Footage:
         light = self._mean_daylight(odds + 0.05, float(sun_gate(np.float32(sunny))))
 
         def fused(key: Key) -> Key:
-            scene = replace(
-                key.scene, estimated_daylight=key.scene.daylight, daylight=light, sunny=sunny, sun_cone=cone
-            )
-            scene = scene.edit(sun_azimuth=panorama.wrap(azimuth - key.view.yaw), sun_elevation=elevation)
+            # The frame was taken in the fused light at its own exposure, which the edit then takes out.
+            gain = np.float32(self.exposures[key.index])
+            sun = replace(light.full_sun, azimuth=panorama.wrap(azimuth - key.view.yaw), elevation=elevation)
+            sun = replace(sun, irradiance=sun.irradiance * gain)
+            scene = key.scene.taken_in(replace(light, full_sun=sun, sky_radiance=light.sky_radiance * gain))
+            scene = replace(scene, estimated_daylight=key.scene.daylight, sunny=sunny, sun_cone=cone)
+            scene = scene.edit(exposure=-np.log2(gain))
             source = f"{len(scenes)} frames" if len(scenes) > 1 else key.scene.sun_source
             return replace(key, scene=replace(scene, sun_source=source))
 

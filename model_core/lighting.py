@@ -1,6 +1,7 @@
 """Lighting as plain values. Radiance is linear Rec.709, in the photo's own exposure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 
@@ -29,6 +30,22 @@ class Sun:
         return panorama.to_direction(self.azimuth, self.elevation)
 
 
+class Reflections(Protocol):
+    def sharpen(self, smooth: np.ndarray, height: int) -> np.ndarray:
+        """A new float32 (height, 2 * height, 3) map of sharp surroundings, with the light of a smooth one."""
+        ...
+
+
+@dataclass(frozen=True, eq=False)
+class FactorMap:
+    """Reflections that are already worked out, as a factor on the smooth map."""
+
+    factor: np.ndarray  # (rows, 2 * rows, 3)
+
+    def sharpen(self, smooth: np.ndarray, height: int) -> np.ndarray:
+        return panorama.refit(self.factor * panorama.interpolate(smooth, self.factor.shape[1]), 2 * height)
+
+
 @dataclass(frozen=True, eq=False)
 class LocalLight:
     """The light at one spot: the sum of two maps and of the sun, dimmed by its visibility."""
@@ -37,12 +54,20 @@ class LocalLight:
     sun_visibility: float  # 0 shade .. 1 sun
     sky_lit: np.ndarray  # (64, 128, 3) the open sky, and the surroundings as it lights them
     sun_lit: np.ndarray  # (64, 128, 3) sunlight that the surroundings reflect
+    reflections: Reflections | None = field(default=None, repr=False)
 
     def panorama(self, height: int = 64, *, sun: bool = True) -> np.ndarray:
-        """A float32 (height, 2 * height, 3) map. Pass `sun=False` when a lamp stands for the sun."""
+        """A float32 (height, 2 * height, 3) map. Pass `sun=False` when a lamp stands for the sun.
+
+        Up to 64 rows it is the light alone, which is quick. A taller one shows sharp surroundings, with the same light.
+        """
         if not isinstance(height, int | np.integer) or not 1 <= height <= MAX_MAP_HEIGHT:
             raise SoldNetError(f"A map's height must be a whole number from 1 to {MAX_MAP_HEIGHT}, not {height!r}")
-        radiance = panorama.resize(self.sky_lit + self.sun_lit, 2 * height)
+        smooth = self.sky_lit + self.sun_lit
+        if self.reflections and height > MAP_ROWS:
+            radiance = self.reflections.sharpen(smooth, int(height))
+        else:
+            radiance = panorama.resize(smooth, 2 * height)
         if sun:
             panorama.add_disc(radiance, self.sun.direction, self.sun.size, self.sun.irradiance * self.sun_visibility)
         return radiance

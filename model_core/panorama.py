@@ -91,6 +91,22 @@ def resize(radiance: np.ndarray, width: int) -> np.ndarray:
     return np.ascontiguousarray(np.tensordot(across, shorter, (1, 1)).swapaxes(0, 1))
 
 
+def interpolate(radiance: np.ndarray, width: int) -> np.ndarray:
+    """A whole-sphere map at another width, read bilinearly as a renderer reads it."""
+    for axis, count in ((1, width), (0, width // 2)):
+        lower, share = np.divmod((np.arange(count) + 0.5) * radiance.shape[axis] / count - 0.5, 1)
+        before, after = (
+            radiance.take(lower.astype(int) + step, axis, mode="wrap" if axis else "clip") for step in (0, 1)
+        )
+        radiance = before + (after - before) * share.astype(np.float32).reshape(-1, *[1] * (2 - axis))
+    return radiance
+
+
+def refit(radiance: np.ndarray, width: int) -> np.ndarray:
+    """A whole-sphere map to look at: averaged down, or interpolated up."""
+    return interpolate(radiance, width) if width > radiance.shape[1] else resize(radiance, width)
+
+
 def turn(radiance: np.ndarray, degrees: float) -> np.ndarray:
     """Move a (..., rows, width, channels) map's content to the right."""
     whole, part = divmod(degrees / 360 * radiance.shape[-2], 1)

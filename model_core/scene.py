@@ -13,6 +13,10 @@ from . import panorama
 from .camera import Camera
 from .edits import Edits
 from .errors import SoldNetError
+from .formats.map_files import MapSource
+from .light.reflections.own import OwnPanorama
+from .light.reflections.sharp import SpotReflections, Surroundings
+from .light.reflections.surroundings import PhotoSurroundings
 from .light.relight import Daylight, LightFactors, Lighting, Relighter, to_maps
 from .lighting import MAP_ROWS, USUAL_POINT, LocalLight, Sun
 from .spots import SpotReader, Spots
@@ -58,6 +62,7 @@ class Scene:
     daylight: Daylight = field(repr=False)
     relighter: Relighter = field(repr=False)
     spots: SpotReader | None = field(repr=False)  # None for a panorama, which has no photo
+    surroundings: Surroundings = field(repr=False)  # what sharp maps show
     # The (1, 64) local code of every point, where the surroundings are a panorama's or a donor's
     fixed_code: Tensor | None = field(default=None, repr=False)
     fixed_visibility: float | None = None
@@ -99,7 +104,12 @@ class Scene:
         for u, v in spots[~((spots >= 0) & (spots <= 1)).all(1)]:
             raise SoldNetError(f"The point ({u:g}, {v:g}) is off the photo: u and v run from 0 to 1")
         batches = (spots[first : first + POINTS_AT_ONCE] for first in range(0, len(spots), POINTS_AT_ONCE))
-        return [light for batch in batches for light in self._render(self._read(batch))]
+        lights = [light for batch in batches for light in self._render(self._read(batch))]
+        return list(map(self._reflecting, lights, spots.tolist()))
+
+    def _reflecting(self, light: LocalLight, point: list[float]) -> LocalLight:
+        place = (point[0], point[1]) if self.fixed_code is None else None
+        return replace(light, reflections=SpotReflections(self.surroundings, self.daylight, place))
 
     def _read(self, points: np.ndarray) -> Spots:
         count = len(points)
@@ -159,6 +169,15 @@ class Scene:
         )
         return self.apply(changes, Donors(sun_from, sky_from, local_from))
 
+    def reflecting(self, source: MapSource | np.ndarray) -> "Scene":
+        """The same light, with sharp maps that show a panorama: a JPEG or HDR file, its bytes, or a linear array."""
+        return replace(self, surroundings=OwnPanorama.read(source))
+
+    def taken_in(self, daylight: Daylight) -> "Scene":
+        """With a better estimate of the light that the photo was taken in. Unlike an edit, that relights nothing."""
+        surroundings = PhotoSurroundings(self.spots, daylight) if self.spots else self.surroundings
+        return replace(self, daylight=daylight, surroundings=surroundings)
+
     def apply(self, edits: Edits, donors: Donors = NO_DONORS) -> "Scene":
         """`edit`, with its arguments as values."""
         light = self.relighter.edited(_borrow(self.daylight, donors), edits)
@@ -169,6 +188,7 @@ class Scene:
             estimated_daylight=self.estimated_daylight or self.daylight,
             sun_source=EDITED if is_moved else self.sun_source,
             fixed_visibility=self.fixed_visibility if edits.sun_visibility is None else float(edits.sun_visibility),
+            surroundings=(donors.local_from or self).surroundings,
             # Every point gets the donor's surroundings, and keeps its own sun or shade.
             fixed_code=donors.local_from._read(np.array([USUAL_POINT])).codes if donors.local_from else self.fixed_code,
         )

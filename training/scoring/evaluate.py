@@ -15,6 +15,7 @@ from .measures import has_clear_sun
 from .observations import Observations
 from .panorama_scores import score_panorama
 from .photo_scores import score_photos
+from .reflection_scores import Judge, score_reflections
 
 
 def evaluate(
@@ -25,7 +26,7 @@ def evaluate(
     parts: Sequence[str] = SCORED_PARTS,
 ) -> dict[str, report.Figure]:
     """Real panoramas come from the data folder, or else from the dataset, which alone has cities."""
-    found = Observations()
+    found, judge = Observations(), Judge() if "reflections" in parts else None
     if data:
         panoramas = real.records(data, split, ("hdr", "street") if split == "test" else ("hdr", "ldr", "street"))
     else:
@@ -35,6 +36,8 @@ def evaluate(
             score_panorama(estimator, record, found)
         if "footage" in parts and record["kind"] == "hdr" and has_clear_sun(record):
             score_pans(estimator, record, found)
+        if judge and record["kind"] == "hdr" and "photo" in record:
+            score_reflections(estimator, judge, record, found)
     if dataset and "photos" in parts:
         score_cities(estimator, tqdm(shards.read_all(dataset, split, "city-*"), desc="city views"), found)
     if data and "photos" in parts and split == "test" and (data / "photos" / "points.csv").exists():

@@ -1,0 +1,67 @@
+"""The gentlest change to a sharp map that makes it light things as the estimated map does."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ... import panorama
+from .layers import enlarged_map, planes
+
+ROWS = 16  # of the gains
+NORMALS, LOBES, SHARPNESS = 48, 14, 2.5
+ALLOWED = 0.018  # light error: the sum of the changes in irradiance over a sphere, as a share of its sum
+# Usual log gains: of everything, and beside that of the sky and of the ground, where a change is least seen.
+SPREAD, SKY_SPREAD, GROUND_SPREAD = 0.2, 0.4, 0.3
+HUE_SPREAD = 0.2  # as a share of those
+STEPS = 16
+
+
+def balanced(radiance: Tensor, is_sky: Tensor, target: np.ndarray) -> Tensor:
+    """A (3, rows, 2 * rows) map under two smooth gains, its sky's and the rest's. It is changed in place."""
+    rows = radiance.shape[1]
+    light = radiance * torch.from_numpy(panorama.solid_angles(rows, 2 * rows)[..., 0])
+    whole, sky = (F.avg_pool2d(part, rows // ROWS, divisor_override=1).flatten(1) for part in (light, light * is_sky))
+    gains = _gains(torch.cat([sky, whole - sky], 1).clamp(min=0).double().numpy(), target)
+    for_sky, for_rest = (enlarged_map(planes(part), rows) for part in gains)
+    return radiance.mul_(for_rest.lerp(for_sky, is_sky))
+
+
+def _basis() -> np.ndarray:
+    """(2 * cells, unknowns) the smooth shapes that the log gains of the sky's cells, and of the rest's, are sums of."""
+    cells = panorama.directions(ROWS, 2 * ROWS).reshape(-1, 3)
+    lobes = np.exp(SHARPNESS * (cells @ panorama.sphere_normals(LOBES).T - 1))
+    lobes = np.hstack([lobes, np.ones((len(cells), 1))])
+    ground, nothing = GROUND_SPREAD * lobes * (-5 * cells[:, 2:]).clip(0, 1), np.zeros_like(lobes)
+    return np.block([[SPREAD * lobes, SKY_SPREAD * lobes, nothing], [SPREAD * lobes, nothing, ground]])
+
+
+def _gains(light: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """(2, ROWS, 2 * ROWS, 3) gains for the (3, 2 * cells) energy of the sky's cells and of the rest's.
+
+    Gauss-Newton weighs the gains against the error, and minds the error more at each step, until it is allowed.
+    """
+    normals, basis = panorama.sphere_normals(NORMALS), _basis()
+    cosines = np.tile(np.maximum(normals @ panorama.directions(ROWS, 2 * ROWS).reshape(-1, 3).T, 0), 2)
+    wanted = panorama.irradiance(panorama.resize(target, 2 * ROWS), normals).T.astype(float)
+    if not (wanted.any() and light.any()):
+        return np.zeros((2, ROWS, 2 * ROWS, 3))
+    level = wanted.mean() / (light @ cosines.T).mean()
+    light, wanted = light * level / wanted.mean(), wanted / wanted.mean()
+    importance = np.sqrt(wanted).ravel()  # between absolute and relative errors, so that a dark side counts too
+    hues = 1 + 3 * HUE_SPREAD**2 * (np.eye(3) - 1 / 3)  # how the three channels' gains go together
+    weights, tolerance = np.zeros((3, basis.shape[1])), 0.25
+    for _ in range(STEPS):
+        now = light * np.exp(weights @ basis.T)
+        found = now @ cosines.T
+        if np.abs(found - wanted).mean() < ALLOWED:
+            break
+        slopes = (cosines * now[:, None]) @ basis / (found[..., None] + 1e-4)
+        misses = np.log((wanted + 1e-4) / (found + 1e-4)) + (slopes @ weights[..., None])[..., 0]
+        flat = slopes.reshape(3 * NORMALS, -1)
+        system = flat @ flat.T * np.kron(hues, np.ones((NORMALS, NORMALS)))
+        pulls = np.linalg.solve(system + np.diag((tolerance / (importance + 1e-4)) ** 2), misses.ravel())
+        step = hues @ (pulls.reshape(3, 1, NORMALS) @ slopes)[:, 0] - weights
+        weights += step / max(np.abs(step @ basis.T).max(), 1)
+        tolerance *= 0.7
+    return level * np.exp(basis @ weights.T).reshape(2, ROWS, 2 * ROWS, 3)

@@ -1,0 +1,37 @@
+"""What a spot's light keeps so that it can give a sharp map."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from ... import panorama
+from ..relight import Daylight
+from .balance import balanced
+from .own import OwnPanorama
+from .surroundings import Eye, PhotoSurroundings
+
+Surroundings = PhotoSurroundings | OwnPanorama
+DRAWN_ROWS = (256, 512, 1024)  # a map is drawn at the first of these that is enough, and then resized
+
+
+@dataclass(frozen=True, eq=False)
+class SpotReflections:
+    surroundings: Surroundings
+    daylight: Daylight
+    place: Eye | tuple[float, float] | None  # an eye, a point of the surroundings' photo, or none of its own
+
+    @torch.inference_mode()
+    def sharpen(self, smooth: np.ndarray, height: int) -> np.ndarray:
+        rows = next((rows for rows in DRAWN_ROWS if rows >= height), DRAWN_ROWS[-1])
+        if isinstance(self.surroundings, OwnPanorama):
+            drawn = self.surroundings.draw(self.daylight, smooth, rows)
+        else:
+            eye = self.surroundings.eye_over(*self.place) if isinstance(self.place, tuple) else self.place
+            drawn = self.surroundings.draw(self.daylight, smooth, eye, rows)
+        return panorama.refit(balanced(*drawn, smooth).permute(1, 2, 0).contiguous().numpy(), 2 * height)
+
+    def __reduce__(self) -> Any:
+        """A pickled light leaves its reflections behind, since they hold the photo and the networks."""
+        return type(None), ()

@@ -1,0 +1,130 @@
+"""A photo's surroundings. They are worked out when a sharp map is first asked for, and serve all points and edits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...geometry.surfaces import Geometry
+from ...lighting import PROBE_HEIGHT
+from ...spots import SpotReader
+from ..relight import Daylight, Relighter, to_maps
+from . import parallax, quilt
+from .layers import COLOUR, SKY, enlarged_map, planes, project, ramp, rays, read
+from .source import Source
+from .textures import Textures
+
+CAMERA_HEIGHT = 1.6  # metres, where the file does not say
+FARTHEST_EYE = 60  # camera heights. A point beyond it, or in the sky, sees what the camera does
+HUE_CHANGE = 0.25  # in the sky's log colour, past which the photo's clouds keep their shape but not their tint
+
+
+@dataclass(frozen=True, eq=False)
+class Eye:
+    """In camera heights from the camera, on its level axes."""
+
+    position: np.ndarray
+    floor: float = -1  # the Z of the level ground
+
+
+class _Backdrop(NamedTuple):
+    """What is the same for every point, at one size of map."""
+
+    layers: Tensor
+    unknown: Tensor  # the share of each pixel that the photo tells nothing of
+    grain: Tensor  # as `Textures.grain`
+
+
+@dataclass(frozen=True, eq=False)
+class PhotoSurroundings:
+    spots: SpotReader
+    daylight: Daylight  # that the photo was taken in
+    others: Sequence[tuple["PhotoSurroundings", float]] = ()  # more views of the place, each with its yaw from this
+    _backdrops: dict[int, _Backdrop] = field(default_factory=dict, init=False, repr=False)  # by their rows
+
+    @cached_property
+    def _geometry(self) -> Geometry:
+        return Geometry.level(self.spots.camera, *self.spots.sight.photo.pixels.shape[:2])
+
+    @cached_property
+    def source(self) -> Source:
+        sight, whole = self.spots.sight, self._geometry
+        geometry = Geometry(*map(sight.content.cut, (whole.distance, whole.normals, whole.sure, whole.ground)))
+        sky = to_maps(Relighter(self.spots.runner).sky(self.daylight))[0]
+        camera = self.spots.camera.cropped(sight.content)
+        return Source.of(sight.content.cut(sight.photo.pixels), camera, geometry, sky, self.daylight.sun)
+
+    @cached_property
+    def _quilt(self) -> tuple[quilt.Ring, Textures]:
+        return quilt.choose(self.source, self.daylight.sun.azimuth), Textures.of(self.source)
+
+    def _backdrop(self, rows: int) -> _Backdrop:
+        if rows not in self._backdrops:
+            ring, textures = self._quilt
+            drawn = quilt.draw(self.source, ring, textures, rows)
+            for other, yaw in self.others:
+                drawn = drawn.lerp(*other._beside(self, yaw, rows))
+            self._backdrops[rows] = _Backdrop(drawn[:4], drawn[4], textures.grain(rays(rows)[:, rows // 2 :]))
+        return self._backdrops[rows]
+
+    def _beside(self, main: "PhotoSurroundings", yaw: float, rows: int) -> tuple[Tensor, Tensor]:
+        """This photo as a part of another's backdrop, and how far it shows there. It leaves that photo in view."""
+        u, v, _ = project(self.source.camera, rays(rows), yaw)
+        values = read(torch.cat([self.source.layers, self.source.presence]), u, v)
+        values[COLOUR] += (1 - values[SKY]) * self._relighting(main.daylight)
+        main_u = project(main.source.camera, rays(rows))[0]
+        presence = values[4] * ramp(0.5 - (u - 0.5).abs(), 0, 0.06) * ramp(v, 1, 0.92) * (v > 0)
+        values[4] = 0
+        return values, presence * ramp((main_u - 0.5).abs(), 0.38, 0.44)
+
+    def _relighting(self, daylight: Daylight) -> Tensor:
+        """(3, 1, 1) the log of how much brighter scenery is under another daylight."""
+        new, old = (np.maximum(_on_scenery(light), 1e-20) for light in (daylight, self.daylight))
+        return torch.tensor(np.log(new / old), dtype=torch.float32)[:, None, None]
+
+    def eye_over(self, u: float, v: float) -> Eye | None:
+        """Where the light of the photo's (u, v) is taken."""
+        rows, columns = self._geometry.distance.shape
+        cell = min(int(v * rows), rows - 1), min(int(u * columns), columns - 1)
+        if not (distance := float(self._geometry.distance[cell])) < FARTHEST_EYE:
+            return None
+        lift = PROBE_HEIGHT / (self.spots.sight.photo.height or CAMERA_HEIGHT)
+        point = distance * self.spots.camera.rays(u, v)
+        return Eye(point + lift * self._geometry.normals[cell], min(float(point[2]), -1))
+
+    def draw(self, daylight: Daylight, smooth: np.ndarray, eye: Eye | None, rows: int) -> tuple[Tensor, Tensor]:
+        """The (3, rows, 2 * rows) radiance around an eye under any daylight, and the share that is sky.
+
+        The estimated map, `smooth`, stands in where the photo tells nothing.
+        """
+        layers, unknown, grain = self._backdrop(rows)
+        if eye:
+            near, presence = parallax.seen_from(self.source, eye.position, eye.floor, grain)
+            layers, unknown = layers.lerp(near, presence), unknown * (1 - presence)
+        logs, is_sky = layers[COLOUR], layers[SKY]
+        change = self._hue_change(daylight)
+        if change > 0.01:
+            logs = logs.lerp(logs.mean(0), is_sky * change)
+        sky = Relighter(self.spots.runner).sky(daylight)[0].clamp(min=1e-20).log()
+        behind = enlarged_map(torch.cat([sky, sky[:, -1:].expand_as(sky)], 1), rows)
+        radiance = self._relighting(daylight).lerp(behind, is_sky).add_(logs).exp_()
+        if unknown.any():
+            radiance.lerp_(enlarged_map(planes(smooth), rows), unknown)
+        return radiance, is_sky
+
+    def _hue_change(self, daylight: Daylight) -> float:
+        """0 for a sky of the photo's own colour, rising to 1."""
+        if not daylight.level:
+            return 1
+        ratios = np.log(np.maximum(daylight.sky_radiance / daylight.level, 1e-3) / self.daylight.sky_radiance)
+        return float(1 - np.exp(-np.square(ratios.std() / HUE_CHANGE)))
+
+
+def _on_scenery(daylight: Daylight) -> np.ndarray:
+    """RGB irradiance on a mix of the ground and of upright things."""
+    sun = daylight.sun
+    return 0.75 * np.pi * daylight.sky_radiance + sun.irradiance * (0.15 + 0.4 * max(sun.direction[2], 0))
