@@ -19,16 +19,19 @@ from ..model_core.networks.factors import Factors
 from ..model_core.networks.global_light import GlobalLight
 from ..model_core.networks.local_light import LocalLightNet
 from ..model_core.networks.photo_net import PhotoNet
+from ..model_core.networks.shape_net import ShapeNet
 from .data import shards
 from .data.frozen import FrozenPictures
-from .data.samples import Pictures
+from .data.samples import Pictures, Source
+from .data.shape_samples import ShapePictures
 from .scoring.panorama_scores import cone_scale
 from .sizes import SIZES
-from .stages.base import Schedule, Source, Stage
+from .stages.base import Schedule, Stage
 from .stages.estimator_stage import EstimatorStage
 from .stages.factors_stage import FactorsStage
 from .stages.global_stage import GlobalStage, Skies
 from .stages.local_stage import LocalStage, ProbePairs
+from .stages.shape_stage import ShapeStage
 
 FINE_TUNING_RATE = 0.6  # of the usual learning rate
 CHECKS = 8  # validations and checkpoints in a stage
@@ -65,23 +68,36 @@ def records(run: Run, pattern: str) -> list[list[shards.Record]]:
 def _build(name: str, run: Run) -> Stage:
     size = SIZES[run.size]
     steps, batch_size, rate = size.schedules[name]
-    rate *= FINE_TUNING_RATE if run.start else 1
+    earlier = run.start if run.start and weights.holds(run.start, name) else None
+    rate *= FINE_TUNING_RATE if earlier else 1
     schedule = Schedule(run.steps or steps, run.batch_size or batch_size, rate, run.workers, run.seed)
 
-    def started(kind: Callable[[int], weights.Network]) -> weights.Network:
-        network = kind(size.coder_width)
-        return weights.load(lambda **_: network, run.start, name).train().requires_grad_() if run.start else network
+    def started(network: weights.Network) -> weights.Network:
+        return weights.load(lambda **_: network, earlier, name).train().requires_grad_() if earlier else network
 
     if name == "global":
-        return GlobalStage(started(GlobalLight), schedule, *map(Skies, records(run, "real-hdr-*")))
+        return GlobalStage(started(GlobalLight(size.coder_width)), schedule, *map(Skies, records(run, "real-hdr-*")))
     coder = weights.load(GlobalLight, run.folder, "global")
     if name == "factors":
-        return FactorsStage(started(Factors), coder, schedule, *map(Skies, records(run, "real-hdr-*")))
+        return FactorsStage(
+            started(Factors(size.coder_width)), coder, schedule, *map(Skies, records(run, "real-hdr-*"))
+        )
     if name == "local":
-        return LocalStage(started(LocalLightNet), coder, schedule, *map(ProbePairs, records(run, "city-*")))
+        return LocalStage(
+            started(LocalLightNet(size.coder_width)), coder, schedule, *map(ProbePairs, records(run, "city-*"))
+        )
     renderer = weights.load(LocalLightNet, run.folder, "local")
-    network = photo_net(run)
-    return EstimatorStage(network, coder, renderer, schedule, *pictures(run, network))
+    if name == "estimator":
+        network = photo_net(run)
+        splits = zip(records(run, "city-*"), records(run, "real-*"), strict=True)
+        training, validation = (Pictures(*split, network.patches).batch for split in splits)
+        training = training if size.rank else _kept(name, run, training, network)
+        return EstimatorStage(network, coder, renderer, schedule, training, validation)
+    reader = weights.load_photo_net(run.folder)
+    reader.backbone.merge_adapters()
+    training, validation = (ShapePictures(split, reader.patches).batch for split in records(run, "city-*"))
+    shape_net = started(ShapeNet(reader.project.in_features, size.shape_width))
+    return ShapeStage(shape_net, reader, schedule, _kept(name, run, training, reader), validation)
 
 
 def photo_net(run: Run) -> PhotoNet:
@@ -100,13 +116,12 @@ def photo_net(run: Run) -> PhotoNet:
     return network
 
 
-def pictures(run: Run, network: PhotoNet) -> tuple[Source, Source]:
-    """The estimator's training and validation batches."""
-    splits = zip(records(run, "city-*"), records(run, "real-*"), strict=True)
-    training, validation = (Pictures(*split, network.patches) for split in splits)
-    if SIZES[run.size].rank:
-        return training.batch, validation.batch
-    return FrozenPictures(training, network, run.pictures, run.folder / "features", run.seed).batch, validation.batch
+def _kept(name: str, run: Run, source: Source, network: PhotoNet) -> Source:
+    """Pictures for a frozen backbone. The sizes for a CPU keep a fixed set of them, with their features."""
+    if not SIZES[run.size].kept_features:
+        return source
+    with torch.autocast("cpu", enabled=run.precision == "bf16-mixed"):
+        return FrozenPictures(source, network, run.pictures, run.folder / "features" / name, run.seed).batch
 
 
 def _calibrate(network: PhotoNet, run: Run) -> None:
@@ -156,10 +171,12 @@ def fit(name: str, run: Run, build: Callable[[], Stage]) -> Stage:
 def train(name: str, run: Run) -> None:
     """One of the product's stages."""
     check_dataset(run.dataset)
+    if run.start and not any(weights.holds(run.start, other) for other in SIZES[run.size].schedules):
+        raise SoldNetError(f"{run.start} holds no weights to start from")
     for other in SIZES[run.size].schedules.keys() - {name}:
-        if run.start and not (path := run.folder / f"{other}.safetensors").exists():
-            with written_whole(path) as partial:
-                shutil.copyfile(run.start / path.name, partial)
+        if run.start and weights.holds(run.start, other) and not weights.holds(run.folder, other):
+            with written_whole(weights.path_of(run.folder, other)) as partial:
+                shutil.copyfile(weights.path_of(run.start, other), partial)
     stage = fit(name, run, lambda: _build(name, run))
     if name == "estimator" and stage.trainer.is_global_zero:
         _calibrate(stage.network, run)

@@ -7,6 +7,7 @@ from torch.nn import functional as F
 
 JUMP = 0.08  # a bend in nearness of this share is an edge. On a plane it has no bend at all
 COLOUR_SPREAD = 22.0  # sRGB levels within which a pixel is like a cell
+UNLIKE_ANY = 2000.0  # a colour that no pixel is like
 PLACE_SPREAD = 0.8  # cells
 PIXELS_AT_ONCE = 1 << 15
 
@@ -40,15 +41,18 @@ def _choose(nearness: Tensor, colours: Tensor, places: Tensor, shown: Tensor, re
 
 
 @torch.inference_mode()
-def follow(maps: np.ndarray, pixels: np.ndarray, reach: int = 1) -> np.ndarray:
+def follow(maps: np.ndarray, pixels: np.ndarray, reach: int = 1, ignored: np.ndarray | None = None) -> np.ndarray:
     """(rows, columns, channels) maps, nearness first, at the size of an sRGB uint8 picture.
 
-    They are interpolated, but beside an edge each pixel copies one cell, at most `reach` cells away.
+    They are interpolated, but beside an edge each pixel copies one cell, at most `reach` cells away, and not an
+    `ignored` one while it has another.
     """
     coarse, size = torch.tensor(maps, dtype=torch.float32), pixels.shape[:2]
     picture, nearness = torch.tensor(pixels).permute(2, 0, 1)[None], coarse[..., 0].contiguous()
     fine = F.interpolate(coarse[None].permute(0, 3, 1, 2), size, mode="bilinear")[0].permute(1, 2, 0)
     colours = F.interpolate(picture, nearness.shape, mode="bilinear", antialias=True)[0].float().contiguous()
+    if ignored is not None:
+        colours[:, torch.from_numpy(ignored)] = UNLIKE_ANY
     on_edge = F.interpolate(_edge_cells(nearness).byte()[None, None], size, mode="nearest-exact")[0, 0]
     scale = torch.tensor(nearness.shape) / torch.tensor(size)
     for some in on_edge.nonzero().split(PIXELS_AT_ONCE):

@@ -16,23 +16,31 @@ from ..files import written_whole
 from ..networks.photo_net import PhotoNet
 from .backbone import pretrained
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # a folder of version 1 has no shape or surroundings network
 SHIPPED = Path(__file__).parent
 
 Network = TypeVar("Network", bound=nn.Module)
+
+
+def path_of(folder: Path, name: str) -> Path:
+    return folder / f"{name}.safetensors"
+
+
+def holds(folder: Path, name: str) -> bool:
+    return path_of(folder, name).is_file()
 
 
 def save(network: Any, folder: Path, name: str) -> None:
     """Write a network, with the settings that rebuild it, whole or not at all."""
     tensors = {key: value.detach().half().cpu().contiguous() for key, value in network.state_dict().items()}
     header = {"soldnet": json.dumps({"version": FORMAT_VERSION, "settings": network.settings})}
-    with written_whole(folder / f"{name}.safetensors") as partial:
+    with written_whole(path_of(folder, name)) as partial:
         partial.write_bytes(serialise(tensors, header))
 
 
 def load(build: Callable[..., Network], folder: Path, name: str) -> Network:
     """Rebuild a saved network, frozen."""
-    path = folder / f"{name}.safetensors"
+    path = path_of(folder, name)
     if not path.is_file():
         raise SoldNetError(f"The weights are missing: there is no {path}")
     try:

@@ -14,6 +14,11 @@ def normal_exposure(linear: np.ndarray) -> float:
     return WHITE / max(float(np.percentile(colour.luminance(linear[::2, ::2]), 90)), 1e-9)
 
 
+def remixed(photo: np.ndarray, sun_pass: np.ndarray, sun_gain: float) -> np.ndarray:
+    """A rendered photo under a stronger or a weaker sun."""
+    return photo + np.float32(sun_gain - 1) * np.minimum(sun_pass, photo)
+
+
 def _random_gain(rng: np.random.Generator, linear: np.ndarray, developed: bool) -> np.ndarray:
     """Exposure and white balance, per channel."""
     mean = np.minimum(linear[::4, ::4] * (exposure := normal_exposure(linear)), 1.5).mean((0, 1)) + 1e-4

@@ -9,14 +9,14 @@ from tqdm import tqdm
 
 from ...model_core.files import written_whole
 from ...model_core.networks.photo_net import PhotoNet
-from .samples import Pictures, Sample
+from .samples import Sample, Source
 
 CHUNK = 16  # pictures in a file, all of one shape
 
 
 @torch.inference_mode()
-def _write_chunk(path: Path, pictures: Pictures, network: PhotoNet, seed: list[int]) -> None:
-    samples, files = zip(*pictures.batch(np.random.default_rng(seed), CHUNK), strict=True)
+def _write_chunk(path: Path, source: Source, network: PhotoNet, seed: list[int]) -> None:
+    samples, files = zip(*source(np.random.default_rng(seed), CHUNK), strict=True)
     arrays = {name: np.stack([sample[name] for sample in samples]) for name in samples[0]}
     tokens = network.tokens(torch.from_numpy(arrays["image"]).permute(0, 3, 1, 2))
     with written_whole(path) as partial:
@@ -26,11 +26,11 @@ def _write_chunk(path: Path, pictures: Pictures, network: PhotoNet, seed: list[i
 class FrozenPictures:
     """Draws batches from `count` pictures, each with its backbone `tokens`. A rerun reuses the folder."""
 
-    def __init__(self, pictures: Pictures, network: PhotoNet, count: int, folder: Path, seed: int) -> None:
+    def __init__(self, source: Source, network: PhotoNet, count: int, folder: Path, seed: int) -> None:
         shapes: dict[tuple[int, ...], list[tuple[Sample, str]]] = defaultdict(list)
         for number in tqdm(range(-(-count // CHUNK)), desc="backbone features"):
             if not (path := folder / f"{number:05}.npz").exists():
-                _write_chunk(path, pictures, network, [seed, number])
+                _write_chunk(path, source, network, [seed, number])
             with np.load(path) as file:
                 arrays = dict(file)
             for index, name in enumerate(arrays.pop("files")):

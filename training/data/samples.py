@@ -1,5 +1,6 @@
 """Training pictures for the estimator, each with the labels that its source can give and a weight for each."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +20,7 @@ from .real import STREET_REACH
 from .shards import Record
 
 Sample = dict[str, np.ndarray]
+Source = Callable[[np.random.Generator, int], list[tuple[Sample, str]]]  # draws samples, each with its file's name
 
 MIX = {"city": 0.55, "hdr": 0.21, "ldr": 0.15, "street": 0.09}
 COLUMN = 360 / SKY_SHAPE[1]  # views turn by whole columns of the maps
@@ -26,7 +28,6 @@ STRETCHED, MAX_STRETCH = 0.7, 1.35  # the share of real pictures whose world is 
 GUESSED_SHADE_WEIGHT = 0.4
 MAPS = ("sky", "sky_mask", "ambient", "appearance", "silhouette")
 LIGHTS = ("sky", "sun_irradiance", "ambient", "appearance")
-_RIM = np.array([0, 0.5, 1, 0, 0.5, 1]), np.array([0, 0, 0, 1, 1, 1])
 
 
 def _blank(mask_shape: tuple[int, int]) -> Sample:
@@ -52,9 +53,7 @@ def _reframe(rng: np.random.Generator, source: Camera, aspect: float) -> tuple[C
         reach = source.hfov / 14
         camera = replace(camera, pitch=source.pitch + rng.uniform(-reach, reach), roll=source.roll + rng.normal(0, 2))
         turn = round(rng.uniform(-1.5, 1.5) * reach / COLUMN)
-    while not (np.abs(np.array(source.project(camera.rays(*_RIM, turn * COLUMN))) - 0.5) < 0.505).all():
-        camera = replace(camera, hfov=0.97 * camera.hfov)
-    return camera, turn
+    return views.narrowed(camera, turn * COLUMN, source), turn
 
 
 def _taller(directions: np.ndarray, factor: float) -> np.ndarray:
@@ -75,7 +74,7 @@ def _aim(rng: np.random.Generator, kind: str, aspect: float, stretch: float) -> 
     """A camera inside a real panorama. Street panoramas are empty towards the poles."""
     while True:
         camera = views.random_camera(rng, aspect)
-        reach = np.abs(panorama.to_angles(_taller(camera.rays(*_RIM), 1 / stretch))[1]).max()
+        reach = np.abs(panorama.to_angles(_taller(camera.rays(*views.RIM), 1 / stretch))[1]).max()
         if reach < (STREET_REACH if kind == "street" else 85):
             return camera, int(rng.integers(SKY_SHAPE[1]))
 
@@ -166,10 +165,7 @@ def draw(rng: np.random.Generator, record: Record, aspect: float, patches: int) 
     side = np.sqrt(np.prod(camera.frame))
     sample["camera"] = np.array([np.radians(camera.pitch), np.radians(camera.roll), np.log(side)])
     sample["ray_heights"] = camera.ray_grid(rows, columns)[..., 2].ravel()
-    # The camera that the estimator is told about is itself often an estimate.
-    error = rng.normal(size=3) * rng.choice([0, 1, 2])
-    told = Camera(camera.hfov * np.exp(0.06 * error[0]), camera.pitch + 1.5 * error[1], camera.roll + error[2], aspect)
-    sample["rays"] = told.ray_grid(rows, columns)
+    sample["rays"] = views.misjudged(rng, camera, rng.choice([0, 1, 2])).ray_grid(rows, columns)
     return {name: np.array(value, np.uint8 if name == "image" else np.float32) for name, value in sample.items()}
 
 

@@ -12,9 +12,9 @@ from ...model_core.networks import layers
 from ...model_core.networks.global_light import SKY_SHAPE
 from ...model_core.networks.photo_net import PhotoNet
 from ...model_core.sun import sun_shape
-from ..data.samples import COLUMN, Pictures, Sample
+from ..data.samples import COLUMN, Pictures, Sample, Source
 from ..stages import losses
-from ..stages.base import Batch, Schedule, Source, Stage, channels_first
+from ..stages.base import Batch, Schedule, Stage, channels_first
 from ..stages.global_stage import Skies
 from .baselines import AZIMUTHS, Baselines, SingleCodeSky, harmonics, trunk_features
 from .relighting import whole_map

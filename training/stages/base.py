@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,10 +13,9 @@ from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset, default_collate, get_worker_info
 
 from ...model_core import SoldNetError
-from ..data.samples import Sample
+from ..data.samples import Source
 
 Batch = dict[str, Any]
-Source = Callable[[np.random.Generator, int], list[tuple[Sample, str]]]  # samples, each with its file's name
 
 VALIDATION_BATCHES = 4
 

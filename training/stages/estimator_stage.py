@@ -11,8 +11,9 @@ from ...model_core.networks import layers
 from ...model_core.networks.global_light import GlobalLight, heading
 from ...model_core.networks.local_light import Illumination, LocalLightNet, compose
 from ...model_core.networks.photo_net import SUN_GRID, PhotoNet, Reading, Seen
+from ..data.samples import Source
 from . import losses
-from .base import Batch, Schedule, Source, Stage, channels_first
+from .base import Batch, Schedule, Stage, channels_first
 from .global_stage import normalise
 from .local_stage import true_illumination
 from .losses import weighted_mean

@@ -1,0 +1,87 @@
+"""Training pictures for the shape network: crops of city views, with their distance, normals and ground."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...model_core import Camera, SoldNetError, panorama
+from ...model_core.networks.backbone import PATCH
+from ...model_core.networks.hourglass import CELLS_PER_PATCH
+from ...model_core.networks.photo_net import patch_grid
+from ...model_core.networks.shape_net import lens
+from ...model_core.sampling import resample
+from . import views
+from .develop import develop, remixed
+from .samples import Sample
+from .shards import Record
+
+# Width over height, with their odds. The widest are what a car's camera sees.
+ASPECTS = {4 / 3: 0.36, 16 / 9: 0.2, 3.3: 0.26, 3 / 4: 0.18}
+FINE_SHARE = 0.35  # of the batches have twice the estimator's patches, since `scene.geometry` reads more than it does
+THING_HEIGHT, THING_REACH = 0.5, 30  # metres: what stands this high and this near counts most, and is scored
+OTHER_WEIGHT = 0.3
+
+
+def _crop(rng: np.random.Generator, source: Camera, aspect: float) -> tuple[Camera, float]:
+    """A camera and its yaw, that see only what the source camera saw. A narrow strip keeps near the horizon."""
+    spare = max(source.hfov / source.aspect - source.hfov / aspect, 0) / 2
+    pitch = np.clip(rng.normal(-2, 5), source.pitch - spare, source.pitch + spare)
+    camera, yaw = replace(source, aspect=aspect, pitch=float(pitch)), 0.0
+    if rng.random() < 0.6:
+        reach = source.hfov / 12
+        roll = source.roll * rng.choice([0, 1]) + rng.normal(0, 1.5)
+        camera = replace(camera, pitch=camera.pitch + rng.uniform(-reach, reach), roll=roll)
+        yaw = rng.uniform(-1.5, 1.5) * reach
+    return views.narrowed(camera, yaw, source), yaw
+
+
+def _labels(record: Record, camera: Camera, yaw: float, rows: int, columns: int) -> Sample:
+    cells = Camera(**record["camera"]).project(camera.ray_grid(rows, columns, yaw))
+    metres = resample(record["distance"].unpack(), *cells, "nearest")
+    azimuth, elevation = panorama.to_angles(2 * resample(record["normals"].unpack(), *cells, "nearest") - 1)
+    solid, distance = metres > 0, metres / record["height"]
+    height = 1 + distance * camera.ray_grid(rows, columns)[..., 2]
+    is_thing = (height * record["height"] > THING_HEIGHT) & (metres < THING_REACH)
+    return {
+        "log_distance": np.log(np.where(solid, distance, 1)),
+        "normals": panorama.to_direction(azimuth - yaw, elevation),
+        "solid": solid,
+        "ground": solid & (np.abs(height) < 0.05 + 0.005 * distance) & (elevation > 70),
+        "weight": solid * np.where(is_thing, 1, OTHER_WEIGHT),
+    }
+
+
+def draw(rng: np.random.Generator, record: Record, aspect: float, patches: int) -> Sample:
+    """One random picture of a packed city view."""
+    rows, columns = patch_grid(aspect, patches)
+    source = Camera(**record["camera"])
+    camera, yaw = _crop(rng, source, aspect)
+    sample = _labels(record, camera, yaw, rows * CELLS_PER_PATCH, columns * CELLS_PER_PATCH)
+    photo = remixed(record["photo"].unpack(), record["sun_pass"].unpack(), 2 ** rng.normal(0, 0.8))
+    linear = resample(photo, *source.project(camera.ray_grid(rows * PATCH, columns * PATCH, yaw)), "bicubic")
+    sample["image"] = develop(rng, linear, developed=False)[0]
+    if rng.random() < 0.5:
+        sample = {name: maps[:, ::-1] for name, maps in sample.items()}
+        sample["normals"] = sample["normals"] * (-1, 1, 1)
+        camera = replace(camera, roll=-camera.roll)
+    # Things must stand on the ground of the camera that is given, so that is seldom far wrong.
+    told = views.misjudged(rng, camera, rng.choice([0, 0, 0.25, 0.6]))
+    kinds = {"image": np.uint8, "solid": bool, "ground": bool}
+    return {name: np.array(maps, kinds.get(name, np.float16)) for name, maps in sample.items()} | {"lens": lens(told)}
+
+
+class ShapePictures:
+    """Draws batches from the views that store their shape. A batch has one picture shape."""
+
+    def __init__(self, cities: list[Record], patches: int) -> None:
+        self.patches, self.views = patches, [record for record in cities if "distance" in record]
+        if not self.views:
+            raise SoldNetError("The dataset's cities have no distances. Render new ones with `soldnet data`")
+
+    def batch(self, rng: np.random.Generator, size: int) -> list[tuple[Sample, str]]:
+        aspect = float(rng.choice(list(ASPECTS), p=list(ASPECTS.values())))
+        patches = self.patches * (2 if rng.random() < FINE_SHARE else 1)
+        # A crop of a view of like shape loses the least of it.
+        odds = np.array([1 if (view["camera"]["aspect"] > 1) == (aspect > 1) else 0.1 for view in self.views])
+        records = [self.views[index] for index in rng.choice(len(odds), size, p=odds / odds.sum())]
+        return [(draw(rng, record, aspect, patches), record["file"]) for record in records]

@@ -1,0 +1,77 @@
+"""Stage 5: the shape network learns distance, normals, sky and ground from the estimator's frozen backbone."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ...model_core.networks.photo_net import PhotoNet
+from ...model_core.networks.shape_net import RUNGS, Shape, ShapeNet, ladder
+from ..data.samples import Source
+from .base import Batch, Schedule, Stage, channels_first
+
+NEAR_ENOUGH = math.log(1.2)  # what `sure` is the probability of
+FIRST_PASS_WEIGHT = 0.5
+Losses = dict[str, Tensor]
+
+
+def _mean(errors: Tensor, weights: Tensor) -> Tensor:
+    return (errors * weights).sum() / weights.sum().clamp(min=1)
+
+
+def _slope_error(error: Tensor, solid: Tensor) -> Tensor:
+    """How unevenly a map of errors runs, which is what bends a wall."""
+    total = error.new_zeros(())
+    for step in (1, 4):
+        some, kept = error[..., ::step, ::step], solid[..., ::step, ::step]
+        total = total + _mean(some.diff(dim=2).abs(), kept[:, :, 1:] * kept[:, :, :-1])
+        total = total + _mean(some.diff(dim=3).abs(), kept[..., 1:] * kept[..., :-1])
+    return total
+
+
+def _shape_losses(shape: Shape, truth: dict[str, Tensor]) -> Losses:
+    error, weights, solid = shape.log_distance - truth["log_distance"], truth["weight"], truth["solid"]
+    near_enough = (error.abs() < NEAR_ENOUGH).float()
+    sure = F.binary_cross_entropy_with_logits(shape.sure_logits, near_enough, reduction="none")
+    return {
+        # The log spares a cell that belongs to either of two surfaces from settling between them.
+        "distance": 1.5 * _mean((error.abs() / 0.5).log1p(), weights),
+        "slope": 0.5 * _slope_error(error, solid),
+        "normals": 0.3 * _mean((shape.normals - truth["normals"]).abs().sum(1, keepdim=True), solid),
+        "sky": F.binary_cross_entropy_with_logits(shape.sky_logits, 1 - solid),
+        "ground": 0.5 * F.binary_cross_entropy_with_logits(shape.ground_logits, truth["ground"]),
+        "sure": 0.1 * _mean(sure, solid),
+    }
+
+
+def _rung_loss(logits: Tensor, truth: dict[str, Tensor]) -> Tensor:
+    """Cross-entropy against the two rungs on either side of the true distance."""
+    rungs = ladder(logits.device)
+    apart = (truth["log_distance"].clamp(rungs[0], rungs[-1]) - rungs).abs() * (RUNGS - 1) / (rungs[-1] - rungs[0])
+    return _mean(-((1 - apart).clamp(min=0) * logits.log_softmax(1)).sum(1, keepdim=True), truth["weight"])
+
+
+class ShapeStage(Stage):
+    def __init__(
+        self, network: ShapeNet, reader: PhotoNet, schedule: Schedule, training: Source, validation: Source
+    ) -> None:
+        super().__init__(schedule, training, validation)
+        self.network, self.reader = network, reader
+
+    def measure(self, batch: Batch) -> tuple[Losses, list[Tensor]]:
+        image = channels_first(batch["image"])
+        seen = self.reader.look(image, batch.get("tokens"))
+        survey = self.network.survey(seen, batch["lens"])
+        shape = self.network.refine(survey, seen, batch["lens"])
+        names = "log_distance", "normals", "solid", "ground", "weight"
+        truth = {name: channels_first(batch[name]).float() for name in names}
+        coarse = {name: F.avg_pool2d(maps, 2) for name, maps in truth.items()}
+        # A cell on a skyline takes the distance of its solid part.
+        coarse["log_distance"] = F.avg_pool2d(truth["log_distance"] * truth["solid"], 2) / coarse["solid"].clamp(
+            min=0.1
+        )
+        first = torch.stack(list(_shape_losses(survey.shape, coarse).values())).sum()
+        terms = {"first_pass": FIRST_PASS_WEIGHT * first, "rungs": 0.15 * _rung_loss(survey.rung_logits, coarse)}
+        nearness = [(-maps).exp() * truth["solid"] for maps in (truth["log_distance"], shape.log_distance)]
+        return terms | _shape_losses(shape, truth), [(image[:8] / 255) ** 2.2, *nearness, (shape.normals + 1) / 2]
