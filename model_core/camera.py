@@ -38,10 +38,17 @@ class Window(NamedTuple):
 
     def cut(self, picture: np.ndarray) -> np.ndarray:
         """Its part of a (rows, columns, ...) picture of the photo, at any size."""
-        rows, columns = picture.shape[:2]
+        return picture[self._spans(*picture.shape[:2])]
+
+    def padded(self, part: np.ndarray, rows: int, columns: int) -> np.ndarray:
+        """The inverse of `cut`, for a (rows, columns, channels) picture: the part's edges are carried outward."""
+        down, across = self._spans(rows, columns)
+        return np.pad(part, [(down.start, rows - down.stop), (across.start, columns - across.stop), (0, 0)], "edge")
+
+    def _spans(self, rows: int, columns: int) -> tuple[slice, slice]:
         top, left = min(round(self.top * rows), rows - 1), min(round(self.left * columns), columns - 1)
         bottom, right = max(round(self.bottom * rows), top + 1), max(round(self.right * columns), left + 1)
-        return picture[top:bottom, left:right]
+        return slice(top, bottom), slice(left, right)
 
 
 @dataclass(frozen=True)

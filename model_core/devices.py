@@ -14,6 +14,8 @@ from .networks.factors import Factors
 from .networks.global_light import GlobalLight
 from .networks.local_light import LocalLightNet
 from .networks.photo_net import PhotoNet
+from .networks.shape_net import ShapeNet
+from .networks.surroundings import LocalRenderer, SurroundingsNet
 
 CPU = torch.device("cpu")
 Inputs = TypeVarTuple("Inputs")
@@ -25,6 +27,12 @@ class Networks(NamedTuple):
     factors: Factors
     local_light: LocalLightNet
     photo: PhotoNet
+    shape: ShapeNet | None  # weights of version 1 have neither of these
+    surroundings: SurroundingsNet | None
+
+    @property
+    def local_renderer(self) -> LocalRenderer:
+        return LocalRenderer(self.local_light, self.surroundings)
 
 
 def best_device() -> str:
@@ -87,11 +95,15 @@ def _fetched(tensor: Tensor) -> Tensor:
 
 
 def _load(folder: Path) -> Networks:
+    has_surroundings = weights.holds(folder, "surroundings")
+    has_shape = has_surroundings or weights.holds(folder, "shape")
     networks = Networks(
         weights.load(GlobalLight, folder, "global"),
         weights.load(Factors, folder, "factors"),
         weights.load(LocalLightNet, folder, "local"),
         weights.load_photo_net(folder),
+        weights.load(ShapeNet, folder, "shape") if has_shape else None,
+        weights.load(SurroundingsNet, folder, "surroundings") if has_surroundings else None,
     )
     networks.photo.backbone.merge_adapters()
     return networks
@@ -100,5 +112,5 @@ def _load(folder: Path) -> Networks:
 def _prepare(networks: Networks, device: torch.device) -> None:
     if device.type == "cuda":  # nearly all the arithmetic; the light itself stays in single precision
         networks.photo.backbone.half()
-    for network in networks:
+    for network in filter(None, networks):
         network.to(device)

@@ -26,6 +26,7 @@ from .lighting import Sun
 from .networks import layers, mirror
 from .networks.backbone import PATCH
 from .networks.photo_net import SUN_GRID, Reading, Seen, patch_grid
+from .networks.surroundings import Content
 from .photo import Photo, as_photo
 from .sampling import uncropped
 from .scene import Scene
@@ -156,7 +157,7 @@ class Estimator:
             relighter=self._relighter,
             spots=None,
             surroundings=OwnPanorama.of(radiance),
-            fixed_code=code,
+            fixed_content=Content(code),
         )
 
     def from_file(self, source: Any) -> Scene:

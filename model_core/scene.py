@@ -14,11 +14,13 @@ from .camera import Camera
 from .edits import Edits
 from .errors import SoldNetError
 from .formats.map_files import MapSource
+from .geometry.surfaces import Geometry
 from .light.reflections.own import OwnPanorama
 from .light.reflections.sharp import SpotReflections, Surroundings
 from .light.reflections.surroundings import PhotoSurroundings
 from .light.relight import Daylight, LightFactors, Lighting, Relighter, to_maps
 from .lighting import MAP_ROWS, USUAL_POINT, LocalLight, Sun
+from .networks.surroundings import Content
 from .spots import SpotReader, Spots
 
 POINTS_AT_ONCE = 32  # bounds the memory that many points take
@@ -63,8 +65,8 @@ class Scene:
     relighter: Relighter = field(repr=False)
     spots: SpotReader | None = field(repr=False)  # None for a panorama, which has no photo
     surroundings: Surroundings = field(repr=False)  # what sharp maps show
-    # The (1, 64) local code of every point, where the surroundings are a panorama's or a donor's
-    fixed_code: Tensor | None = field(default=None, repr=False)
+    # The one content of every point, where the surroundings are a panorama's or a donor's
+    fixed_content: Content | None = field(default=None, repr=False)
     fixed_visibility: float | None = None
     estimated_daylight: Daylight | None = field(default=None, repr=False)  # before any edit; None if there was none
 
@@ -91,6 +93,11 @@ class Scene:
     def factors(self) -> LightFactors:
         return self.relighter.split(self.daylight)
 
+    @property
+    def geometry(self) -> Geometry:
+        """Distance and normals over the photo, worked out on first use. A panorama has level ground and sky."""
+        return self.spots.geometry if self.spots else Geometry.level(self.camera, MAP_ROWS, MAP_ROWS)
+
     def at(self, u: float, v: float) -> LocalLight:
         """The light just above the surface that the photo shows at (u, v), 0..1 from its top left."""
         return self.at_points([(u, v)])[0]
@@ -104,11 +111,11 @@ class Scene:
         for u, v in spots[~((spots >= 0) & (spots <= 1)).all(1)]:
             raise SoldNetError(f"The point ({u:g}, {v:g}) is off the photo: u and v run from 0 to 1")
         batches = (spots[first : first + POINTS_AT_ONCE] for first in range(0, len(spots), POINTS_AT_ONCE))
-        lights = [light for batch in batches for light in self._render(self._read(batch))]
+        lights = [light for batch in batches for light in self.lit(self._read(batch))]
         return list(map(self._reflecting, lights, spots.tolist()))
 
     def _reflecting(self, light: LocalLight, point: list[float]) -> LocalLight:
-        place = (point[0], point[1]) if self.fixed_code is None else None
+        place = (point[0], point[1]) if self.fixed_content is None else None
         return replace(light, reflections=SpotReflections(self.surroundings, self.daylight, place))
 
     def _read(self, points: np.ndarray) -> Spots:
@@ -116,22 +123,24 @@ class Scene:
         if self.spots:
             spots = self.spots.at(points)
         else:
-            spots = Spots(torch.zeros(count, 0), torch.ones(count, 1), torch.zeros(count, 3))
-        return spots if self.fixed_code is None else spots._replace(codes=self.fixed_code.expand(count, -1))
+            spots = Spots(Content(torch.zeros(count, 0)), torch.ones(count, 1), torch.zeros(count, 3))
+        return spots if self.fixed_content is None else spots._replace(content=self.fixed_content.repeated(count))
 
-    def _render(self, spots: Spots) -> list[LocalLight]:
+    def lit(self, spots: Spots) -> list[LocalLight]:
+        """The light at spots that have been read from the photo."""
+
         def under(daylight: Daylight) -> Lighting:
             return Lighting(daylight, sharpen(spots.sunlit) * bool(daylight.weather))
 
         own = fixed = as_estimated = under(self.daylight)
         if self.fixed_visibility is not None and self.daylight.weather:
             fixed = Lighting(self.daylight, torch.full_like(spots.sunlit, self.fixed_visibility))
-        if self.estimated_daylight and self.fixed_code is None:
+        if self.estimated_daylight and self.fixed_content is None:
             as_estimated = under(self.estimated_daylight)
-        unfixed, lights, estimated = self.relighter.local(self._sky, spots.codes, own, fixed, as_estimated)
+        unfixed, lights, estimated = self.relighter.local(self._sky, spots.content, own, fixed, as_estimated)
         # Shade goes with hidden sky in the renderer's experience, but an edit of it leaves the sky alone.
         lights = [replace(light, sky_lit=other.sky_lit) for light, other in zip(lights, unfixed, strict=True)]
-        if self.fixed_code is not None:
+        if self.fixed_content is not None:
             return lights
         return list(map(_on_ground, lights, estimated, spots.shown.numpy()))
 
@@ -181,6 +190,8 @@ class Scene:
     def apply(self, edits: Edits, donors: Donors = NO_DONORS) -> "Scene":
         """`edit`, with its arguments as values."""
         light = self.relighter.edited(_borrow(self.daylight, donors), edits)
+        # Every point gets the donor's surroundings, and keeps its own sun or shade.
+        content = donors.local_from._read(np.array([USUAL_POINT])).content if donors.local_from else self.fixed_content
         is_moved = edits.sun_azimuth is not None or edits.sun_elevation is not None
         return replace(
             self,
@@ -189,8 +200,7 @@ class Scene:
             sun_source=EDITED if is_moved else self.sun_source,
             fixed_visibility=self.fixed_visibility if edits.sun_visibility is None else float(edits.sun_visibility),
             surroundings=(donors.local_from or self).surroundings,
-            # Every point gets the donor's surroundings, and keeps its own sun or shade.
-            fixed_code=donors.local_from._read(np.array([USUAL_POINT])).codes if donors.local_from else self.fixed_code,
+            fixed_content=content,
         )
 
 

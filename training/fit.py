@@ -20,10 +20,12 @@ from ..model_core.networks.global_light import GlobalLight
 from ..model_core.networks.local_light import LocalLightNet
 from ..model_core.networks.photo_net import PhotoNet
 from ..model_core.networks.shape_net import ShapeNet
+from ..model_core.networks.surroundings import SurroundingsNet
 from .data import shards
 from .data.frozen import FrozenPictures
 from .data.samples import Pictures, Source
 from .data.shape_samples import ShapePictures
+from .data.spot_samples import SpotPictures
 from .scoring.panorama_scores import cone_scale
 from .sizes import SIZES
 from .stages.base import Schedule, Stage
@@ -32,6 +34,7 @@ from .stages.factors_stage import FactorsStage
 from .stages.global_stage import GlobalStage, Skies
 from .stages.local_stage import LocalStage, ProbePairs
 from .stages.shape_stage import ShapeStage
+from .stages.surroundings_stage import Frozen, SurroundingsStage
 
 FINE_TUNING_RATE = 0.6  # of the usual learning rate
 CHECKS = 8  # validations and checkpoints in a stage
@@ -79,25 +82,29 @@ def _build(name: str, run: Run) -> Stage:
         return GlobalStage(started(GlobalLight(size.coder_width)), schedule, *map(Skies, records(run, "real-hdr-*")))
     coder = weights.load(GlobalLight, run.folder, "global")
     if name == "factors":
-        return FactorsStage(
-            started(Factors(size.coder_width)), coder, schedule, *map(Skies, records(run, "real-hdr-*"))
-        )
+        skies = map(Skies, records(run, "real-hdr-*"))
+        return FactorsStage(started(Factors(size.coder_width)), coder, schedule, *skies)
+    cities = records(run, "city-*")
     if name == "local":
-        return LocalStage(
-            started(LocalLightNet(size.coder_width)), coder, schedule, *map(ProbePairs, records(run, "city-*"))
-        )
+        return LocalStage(started(LocalLightNet(size.coder_width)), coder, schedule, *map(ProbePairs, cities))
     renderer = weights.load(LocalLightNet, run.folder, "local")
     if name == "estimator":
         network = photo_net(run)
-        splits = zip(records(run, "city-*"), records(run, "real-*"), strict=True)
+        splits = zip(cities, records(run, "real-*"), strict=True)
         training, validation = (Pictures(*split, network.patches).batch for split in splits)
         training = training if size.rank else _kept(name, run, training, network)
         return EstimatorStage(network, coder, renderer, schedule, training, validation)
     reader = weights.load_photo_net(run.folder)
     reader.backbone.merge_adapters()
-    training, validation = (ShapePictures(split, reader.patches).batch for split in records(run, "city-*"))
-    shape_net = started(ShapeNet(reader.project.in_features, size.shape_width))
-    return ShapeStage(shape_net, reader, schedule, _kept(name, run, training, reader), validation)
+    if name == "shape":
+        training, validation = (ShapePictures(split, reader.patches).batch for split in cities)
+        shape_net = started(ShapeNet(reader.project.in_features, size.shape_width))
+        return ShapeStage(shape_net, reader, schedule, _kept(name, run, training, reader), validation)
+    frozen = Frozen(coder, renderer, reader, weights.load(ShapeNet, run.folder, "shape"))
+    splits = zip(cities, records(run, "real-hdr-*"), strict=True)
+    training, validation = (SpotPictures(*split, reader.patches).batch for split in splits)
+    surroundings = started(SurroundingsNet(frozen.shape_net.features, reader.project.out_features, size.coder_width))
+    return SurroundingsStage(surroundings, frozen, schedule, _kept(name, run, training, reader), validation)
 
 
 def photo_net(run: Run) -> PhotoNet:

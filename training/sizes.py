@@ -10,13 +10,15 @@ ON_A_GPU = {
     "local": (4000, 48, 1.5e-3),
     "estimator": (6000, 96, 8e-4),
     "shape": (8000, 64, 1.5e-3),
+    "surroundings": (5000, 48, 1.5e-3),
 }
 ON_A_CPU = {
     "global": (800, 16, 2e-3),
     "factors": (600, 8, 2e-3),
     "local": (1800, 8, 1.5e-3),
     "estimator": (4500, 18, 1.2e-3),
-    "shape": (6000, 12, 2e-3),
+    "shape": (6000, 12, 3e-3),
+    "surroundings": (3000, 8, 3e-3),
 }
 
 

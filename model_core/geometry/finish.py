@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..camera import Camera
+from ..camera import Camera, Window
 from ..networks.shape_net import Shape
 from . import edges
 from .surfaces import FARTHEST, Geometry, level_nearness
@@ -71,18 +71,18 @@ def _adrift(log_distance: Tensor) -> Tensor:
 
 
 @torch.inference_mode()
-def finished(shape: Shape, camera: Camera, pixels: np.ndarray) -> Geometry:
-    """`shape` is a batch of one, and `pixels` are the photo's."""
+def finished(shape: Shape, camera: Camera, pixels: np.ndarray, content: Window) -> Geometry:
+    """`shape` is a batch of one, of the photo's content. A border carries on what it touches."""
     log_distance, normals, sky, ground, sure = (maps[0].float().cpu() for maps in shape)
     log_distance, solid, ground = log_distance[0], sky[0] < 0, ground[0].sigmoid()
-    rays, normals = torch.from_numpy(camera.ray_grid(*solid.shape)).permute(2, 0, 1), _upright(normals)
+    rays, normals = torch.from_numpy(camera.cropped(content).ray_grid(*solid.shape)).permute(2, 0, 1), _upright(normals)
     log_distance = flattened(log_distance, normals, rays, solid, 0.3 + sure[0].sigmoid() + 4 * ground)
     nearness = (-log_distance).exp().clamp(min=1 / FARTHEST) * solid
     cells = torch.stack([nearness, *normals, sure[0].sigmoid(), ground * solid], -1).numpy()
     # A surface that is seen at a glancing angle climbs as steeply as a cell in mid-air, but it is sure of itself.
     adrift = _adrift(log_distance) & solid & (ground < 0.5) & (sure[0] < 1)
-    fine = edges.follow(cells, pixels, reach=2, ignored=adrift.numpy())
-    return _grounded(fine, camera)
+    fine = edges.follow(cells, content.cut(pixels), reach=2, ignored=adrift.numpy())
+    return _grounded(content.padded(fine, *pixels.shape[:2]), camera)
 
 
 def _grounded(maps: np.ndarray, camera: Camera) -> Geometry:
@@ -90,6 +90,7 @@ def _grounded(maps: np.ndarray, camera: Camera) -> Geometry:
     plane = level_nearness(camera.ray_grid(*maps.shape[:2]))
     nearness, normals, sure, ground = maps[..., 0], maps[..., 1:4], maps[..., 4], maps[..., 5] * (plane > 0)
     share = (4 * ground - 1).clip(0, 1)
-    normals = normals * (1 - share[..., None])
-    normals[..., 2] += share
+    upward = np.maximum(share, nearness == 0)  # the sky has no normal of its own
+    normals = normals * (1 - upward[..., None])
+    normals[..., 2] += upward
     return Geometry.from_nearness(nearness * (1 - share) + plane * share, normals, sure.copy(), ground)

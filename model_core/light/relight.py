@@ -15,6 +15,7 @@ from ..networks import layers
 from ..networks.factors import SunParts
 from ..networks.global_light import heading
 from ..networks.local_light import LOCAL_SHAPE, Illumination, compose
+from ..networks.surroundings import Content
 from ..sun import sun_shape
 from . import skies
 
@@ -94,15 +95,20 @@ class Relighter:
         """(1, 3, 32, 128) the upper hemisphere, with no sun and no scenery."""
         return self.runner.run(_decode_sky, daylight.illumination, daylight.cloudy_code, daylight.weather)
 
-    def local(self, sky: Tensor, codes: Tensor, *lightings: Lighting) -> list[list[LocalLight]]:
-        """For each lighting, the light at spots with these (n, 64) codes. One pass renders each lighting once."""
-        distinct = list(dict.fromkeys(lightings))
+    def local(self, sky: Tensor, content: Content, *lightings: Lighting) -> list[list[LocalLight]]:
+        """For each lighting, the light at spots with these surroundings. One pass renders each lighting once."""
+        distinct, count = list(dict.fromkeys(lightings)), len(content.codes)
         parts = zip(*(lighting.daylight.illumination for lighting in distinct), strict=True)
-        light = Illumination(*(torch.cat(part).repeat_interleave(len(codes), 0) for part in parts))
+        light = Illumination(*(torch.cat(part).repeat_interleave(count, 0) for part in parts))
         visibility = torch.cat([lighting.visibility for lighting in distinct])
-        sky_lit, sun_lit = (maps.split(len(codes)) for maps in self.runner.run(_render, sky, codes, light, visibility))
+        sky_lit, sun_lit = (maps.split(count) for maps in self.runner.run(_render, sky, content, light, visibility))
         rendered = dict(zip(distinct, map(Lighting.lights, distinct, sky_lit, sun_lit), strict=True))
         return [rendered[lighting] for lighting in lightings]
+
+    def silhouettes(self, content: Content) -> np.ndarray:
+        """(n, 64, 128) the share of each direction that is not sky."""
+        logits = self.runner.run(lambda networks, given: networks.local_renderer.silhouette_logits(given), content)
+        return logits[:, 0].sigmoid().numpy()
 
     def split(self, daylight: Daylight) -> LightFactors:
         sun_code = daylight.sun_code if daylight.reshaped_code is None else daylight.reshaped_code
@@ -166,21 +172,18 @@ class Relighter:
 
 
 def _decode_sky(networks: Networks, light: Illumination, cloudy_code: Tensor, weather: float) -> Tensor:
-    kinds = [
-        (weather, networks.global_light.sky, light.sky_code, light.sun_direction),
-        (1 - weather, networks.global_light.cloudy, cloudy_code, heading(light.sun_direction)),
-    ]
-    sky = torch.stack([share * coder.decode(code, anchor) for share, coder, code, anchor in kinds if share]).sum(0)
-    return sky * (light.sky_radiance / layers.mean_radiance(sky))[..., None, None]
+    share = torch.full_like(cloudy_code[:, :1], weather)
+    sky = networks.global_light.decode_sky(light.sky_code, cloudy_code, light.sun_direction, share)
+    return sky * light.sky_radiance[..., None, None]
 
 
 def _render(
-    networks: Networks, sky: Tensor, codes: Tensor, light: Illumination, visibility: Tensor
+    networks: Networks, sky: Tensor, content: Content, light: Illumination, visibility: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """`light` and `visibility` go through the codes once for each lighting."""
-    lightings = len(visibility) // len(codes)
-    silhouette = networks.local_light.silhouette_logits(codes).sigmoid().repeat(lightings, 1, 1, 1)
-    return compose(sky, silhouette, *networks.local_light.render(codes.repeat(lightings, 1), light, visibility))
+    """`light` and `visibility` go through the spots once for each lighting."""
+    lightings, renderer = len(visibility) // len(content.codes), networks.local_renderer
+    silhouette = renderer.silhouette_logits(content).sigmoid().repeat(lightings, 1, 1, 1)
+    return compose(sky, silhouette, *renderer.render(content.repeated(lightings), light, visibility))
 
 
 def _split(

@@ -78,3 +78,13 @@ class GlobalLight(nn.Module):
         self.sky = SkyAutoencoder(SKY_CODE, width)
         self.sun = SunAutoencoder(width)
         self.cloudy = SkyAutoencoder(CLOUDY_CODE, width)  # HDSky's model of skies with no sun
+
+    def decode_sky(self, sky_code: Tensor, cloudy_code: Tensor, sun_direction: Tensor, weather: Tensor) -> Tensor:
+        """The sunny and the cloudy sky, mixed by the (n, 1) weather, with a mean of 1 in each channel."""
+        kinds = [
+            (weather, self.sky, sky_code, sun_direction),
+            (1 - weather, self.cloudy, cloudy_code, heading(sun_direction)),
+        ]
+        skies = [share[..., None, None] * coder.decode(*given) for share, coder, *given in kinds if share.any()]
+        sky = torch.stack(skies).sum(0)
+        return sky / layers.mean_radiance(sky)[..., None, None]

@@ -52,6 +52,12 @@ class Reading(NamedTuple):
     mean: Tensor  # as in `Seen`
 
 
+def likely_sun(reading: Reading) -> Tensor:
+    """(n, 3) the mean direction of the sun's distribution."""
+    cells = layers.directions(*SUN_GRID, reading.sun_logits.device).flatten(1)
+    return F.normalize((reading.sun_logits.softmax(1)[:, None] * cells).sum(2), dim=1)
+
+
 def shown_radiance(reading: Reading, points: Tensor) -> Tensor:
     """(n, points, 3) the photo's linear colour around (n, points, 2)."""
     colours = hourglass.sample(reading.colours, points[:, :, None])[..., 0].mT

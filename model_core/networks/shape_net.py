@@ -30,7 +30,7 @@ def lens(camera: Camera) -> np.ndarray:
     return np.stack([to_ray, np.linalg.inv(to_ray)]).astype(np.float32)
 
 
-def _apply(matrices: Tensor, vectors: Tensor) -> Tensor:
+def transformed(matrices: Tensor, vectors: Tensor) -> Tensor:
     """(n, 3, 3) on (n, 3, rows, columns), in full precision."""
     with torch.autocast("cuda" if vectors.is_cuda else "cpu", enabled=False):
         return (matrices @ vectors.flatten(2)).unflatten(2, vectors.shape[2:])
@@ -40,7 +40,7 @@ def cell_rays(lenses: Tensor, rows: int, columns: int) -> Tensor:
     """(n, 3, rows, columns) unit directions through the cells of a grid."""
     y, x = ((torch.arange(count, device=lenses.device) + 0.5) * 2 / count - 1 for count in (rows, columns))
     points = torch.stack([x.expand(rows, -1), y[:, None].expand(-1, columns), x.new_ones(rows, columns)])
-    rays = _apply(lenses[:, 0], points[None])
+    rays = transformed(lenses[:, 0], points[None])
     return rays * rays.square().sum(1, keepdim=True).rsqrt()
 
 
@@ -118,6 +118,7 @@ class ShapeNet(nn.Module):
         super().__init__()
         self.settings = {"inputs": inputs, "width": width}
         cells, fine = 3 * width // 8, width // 8
+        self.features = cells
         self.dropout = nn.Dropout1d(0.15)
         self.project, self.aim = nn.Linear(inputs, width), layers.perceptron(5, width // 2, width)
         self.attention = _attention(width, 2)
@@ -139,7 +140,7 @@ class ShapeNet(nn.Module):
         sizes = [FOOT_CHANNELS, FOOT_CHANNELS + 1, 1, 1, RUNGS]
         offers, asks, height, strictness, own = self.sweep(features).float().contiguous().split(sizes, 1)
         distances = ladder(rays.device).exp()
-        outwards = _apply(lenses[:, 1], F.pad(rays[:, :2], (0, 0, 0, 0, 0, 1)))
+        outwards = transformed(lenses[:, 1], F.pad(rays[:, :2], (0, 0, 0, 0, 0, 1)))
         feet = outwards[:, :, None] * distances - lenses[:, 1, :, 2, None, None, None]
         places = (feet[:, :2] / feet[:, 2:].clamp(min=1e-3)).flatten(2, 3).permute(0, 2, 3, 1)
         # The channel of ones tells a foot in the picture from one outside it.

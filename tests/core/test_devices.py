@@ -30,6 +30,7 @@ def use_everything(estimator):
     footage = Footage(estimator, 1)
     footage.add(PHOTO, View(scene.camera, 10, (0, 0, 1.6)))
     track = motion.follow(footage.keys, np.array([(1.0, 6, 0), (2, 7, 0)]), np.ones(3), [Edits(sun_gain=2)] * 2)
+    assert np.isfinite(scene.geometry.distance[-1]).all()
     return np.array([*map(light, (scene, edited, borrowed)), track.lights[0].irradiance(NORMALS)])
 
 

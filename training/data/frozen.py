@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch.utils.data import default_collate
 from tqdm import tqdm
 
 from ...model_core.files import written_whole
@@ -17,10 +18,10 @@ CHUNK = 16  # pictures in a file, all of one shape
 @torch.inference_mode()
 def _write_chunk(path: Path, source: Source, network: PhotoNet, seed: list[int]) -> None:
     samples, files = zip(*source(np.random.default_rng(seed), CHUNK), strict=True)
-    arrays = {name: np.stack([sample[name] for sample in samples]) for name in samples[0]}
-    tokens = network.tokens(torch.from_numpy(arrays["image"]).permute(0, 3, 1, 2))
+    maps = default_collate(list(samples))
+    tokens = network.tokens(maps["image"].permute(0, 3, 1, 2))
     with written_whole(path) as partial:
-        np.savez(partial, **arrays, tokens=tokens.half().numpy(), files=np.array(files))
+        torch.save((files, maps | {"tokens": tokens.half()}), partial)
 
 
 class FrozenPictures:
@@ -29,13 +30,12 @@ class FrozenPictures:
     def __init__(self, source: Source, network: PhotoNet, count: int, folder: Path, seed: int) -> None:
         shapes: dict[tuple[int, ...], list[tuple[Sample, str]]] = defaultdict(list)
         for number in tqdm(range(-(-count // CHUNK)), desc="backbone features"):
-            if not (path := folder / f"{number:05}.npz").exists():
+            if not (path := folder / f"{number:05}.pt").exists():
                 _write_chunk(path, source, network, [seed, number])
-            with np.load(path) as file:
-                arrays = dict(file)
-            for index, name in enumerate(arrays.pop("files")):
-                sample = {key: values[index] for key, values in arrays.items()}
-                shapes[sample["image"].shape].append((sample, str(name)))
+            files, maps = torch.load(path, weights_only=True, mmap=True)
+            for index, name in enumerate(files):
+                sample = {key: values.numpy()[index] for key, values in maps.items()}
+                shapes[sample["image"].shape].append((sample, name))
         self.groups = list(shapes.values())
 
     def batch(self, rng: np.random.Generator, size: int) -> list[tuple[Sample, str]]:

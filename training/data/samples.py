@@ -15,7 +15,7 @@ from ...model_core.networks.photo_net import patch_grid
 from ...model_core.sampling import resample
 from ...model_core.sun import sun_shape
 from . import shards, views
-from .develop import develop
+from .develop import develop, remixed
 from .real import STREET_REACH
 from .shards import Record
 
@@ -27,6 +27,7 @@ COLUMN = 360 / SKY_SHAPE[1]  # views turn by whole columns of the maps
 STRETCHED, MAX_STRETCH = 0.7, 1.35  # the share of real pictures whose world is made taller or flatter, and how much
 GUESSED_SHADE_WEIGHT = 0.4
 MAPS = ("sky", "sky_mask", "ambient", "appearance", "silhouette")
+SHAPE_MAPS = ("distance", "normals", "albedo")
 LIGHTS = ("sky", "sun_irradiance", "ambient", "appearance")
 
 
@@ -46,7 +47,7 @@ def _blank(mask_shape: tuple[int, int]) -> Sample:
     }
 
 
-def _reframe(rng: np.random.Generator, source: Camera, aspect: float) -> tuple[Camera, int]:
+def reframe(rng: np.random.Generator, source: Camera, aspect: float) -> tuple[Camera, int]:
     """A camera, and its turn in columns, that sees only what the source camera saw."""
     camera, turn = replace(source, aspect=aspect), 0
     if rng.random() < 0.6:
@@ -70,7 +71,7 @@ def _stretch_labels(sample: Sample, factor: float) -> None:
         sample[name] = sample[name][sources[: len(sample[name])]]
 
 
-def _aim(rng: np.random.Generator, kind: str, aspect: float, stretch: float) -> tuple[Camera, int]:
+def aim_in_panorama(rng: np.random.Generator, kind: str, aspect: float, stretch: float) -> tuple[Camera, int]:
     """A camera inside a real panorama. Street panoramas are empty towards the poles."""
     while True:
         camera = views.random_camera(rng, aspect)
@@ -100,10 +101,25 @@ def probe_ambient(record: Record, probe: Record) -> np.ndarray:
     return ambient
 
 
+def moved_point(record: Record, probe: Record, camera: Camera, yaw: float) -> np.ndarray:
+    """The (u, v) of a probe's spot in a crop of its view."""
+    return np.array(camera.project(Camera(**record["camera"]).rays(probe["u"], probe["v"]), yaw))
+
+
+def random_sun_gain(rng: np.random.Generator, record: Record) -> float:
+    """A factor on a view's sun, where that is clear and has a pass of its own."""
+    return 2 ** rng.normal(0, 0.4) if "sun_pass" in record and record["share"] >= skies.SUNNY_SHARE else 1.0
+
+
+def _with_sun_gain(record: Record, gain: float) -> Record:
+    sun = record["sun"] | {"irradiance": gain * np.array(record["sun"]["irradiance"])}
+    return record | {"photo": remixed(record["photo"], record["sun_pass"], gain), "sun": sun, "sun_gain": gain}
+
+
 def _label_probe(rng: np.random.Generator, record: Record, camera: Camera, yaw: float) -> Record:
     probe = shards.unpacked(record["probes"][rng.integers(len(record["probes"]))])
-    azimuth, elevation = panorama.to_angles(Camera(**record["camera"]).rays(probe["u"], probe["v"]))
-    point = np.array(camera.project(panorama.to_direction(azimuth - yaw, elevation)))
+    probe["sun_lit"] *= record.get("sun_gain", 1)
+    point = moved_point(record, probe, camera, yaw)
     if not (np.abs(point - 0.5) < 0.5).all():
         return {}
     ambient, appearance = probe_ambient(record, probe), probe["sky_lit"] + probe["sun_lit"]
@@ -132,9 +148,11 @@ def draw(rng: np.random.Generator, record: Record, aspect: float, patches: int) 
     rows, columns = patch_grid(aspect, patches)
     mask_shape = rows * CELLS_PER_PATCH, columns * CELLS_PER_PATCH
     in_city = record["kind"] == "city"
+    if (sun_gain := random_sun_gain(rng, record)) != 1:
+        record = _with_sun_gain(record, sun_gain)
     stretch = MAX_STRETCH ** rng.uniform(-1, 1) if not in_city and rng.random() < STRETCHED else 1.0
     source = Camera(**record["camera"]) if in_city else None
-    camera, turn = _reframe(rng, source, aspect) if source else _aim(rng, record["kind"], aspect, stretch)
+    camera, turn = reframe(rng, source, aspect) if source else aim_in_panorama(rng, record["kind"], aspect, stretch)
     yaw = turn * COLUMN
 
     def locate(rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -169,12 +187,17 @@ def draw(rng: np.random.Generator, record: Record, aspect: float, patches: int) 
     return {name: np.array(value, np.uint8 if name == "image" else np.float32) for name, value in sample.items()}
 
 
+def _for_light(view: Record) -> Record:
+    """Without the maps that only shape needs, which are slow to unpack."""
+    return {name: value for name, value in view.items() if name not in SHAPE_MAPS} | {"kind": "city"}
+
+
 class Pictures:
     """Draws batches from a mix of cities and real panoramas. A batch has one picture shape."""
 
     def __init__(self, cities: list[Record], panoramas: list[Record], patches: int) -> None:
         self.patches = patches
-        self.pools: dict[str, list[Record]] = {"city": [record | {"kind": "city"} for record in cities]}
+        self.pools: dict[str, list[Record]] = {"city": [_for_light(record) for record in cities]}
         for record in panoramas:
             if "photo" in record:
                 # Panoramas with a sun to learn from come up twice as often.

@@ -21,11 +21,10 @@ def score_geometry(geometry: Geometry, record: Record, found: Observations) -> N
     )
     things = (truth > 0) & (record["height"] + truth * rays[:, 2] > THING_HEIGHT)
     near = things & (truth < THING_REACH)
-    scores = {
-        "depth": np.abs(np.minimum(metres[near] / truth[near], 1000) - 1),
-        "normal": panorama.angle_between(normals[near], true_normals[near]),
-        "in_front": metres[things & (truth < CLEARLY_NEARER)] < PLANE,
-        "behind": metres[things & (truth > CLEARLY_FARTHER)] > PLANE,
-    }
-    for name, values in scores.items():
-        found[name] += [(record["place"], value) for value in values.astype(float).tolist()]
+    found.extend(
+        record["place"],
+        depth=np.abs(np.minimum(metres[near] / truth[near], 1000) - 1),
+        normal=panorama.angle_between(normals[near], true_normals[near]),
+        in_front=metres[things & (truth < CLEARLY_NEARER)] < PLANE,
+        behind=metres[things & (truth > CLEARLY_FARTHER)] > PLANE,
+    )

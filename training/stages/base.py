@@ -51,6 +51,7 @@ class Stage(lightning.LightningModule):
     """A stage trains `network`, and says what its losses and pictures are."""
 
     network: Any
+    optimiser: type[torch.optim.AdamW] = torch.optim.AdamW
 
     def __init__(self, schedule: Schedule, training: Source, validation: Source) -> None:
         super().__init__()
@@ -77,7 +78,7 @@ class Stage(lightning.LightningModule):
 
     def configure_optimizers(self) -> Any:
         plan = self.schedule
-        optimiser = torch.optim.AdamW(self.parameter_groups(), plan.learning_rate, (0.9, 0.98), weight_decay=0.05)
+        optimiser = self.optimiser(self.parameter_groups(), plan.learning_rate, (0.9, 0.98), weight_decay=0.05)
 
         def rate(step: int) -> float:
             return min((step + 1) / (0.03 * plan.steps + 1), 1) * (1 + math.cos(math.pi * step / plan.steps)) / 2

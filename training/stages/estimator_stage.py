@@ -10,7 +10,7 @@ from ...model_core.estimator import sun_gate
 from ...model_core.networks import layers
 from ...model_core.networks.global_light import GlobalLight, heading
 from ...model_core.networks.local_light import Illumination, LocalLightNet, compose
-from ...model_core.networks.photo_net import SUN_GRID, PhotoNet, Reading, Seen
+from ...model_core.networks.photo_net import SUN_GRID, PhotoNet, Reading, Seen, likely_sun
 from ..data.samples import Source
 from . import losses
 from .base import Batch, Schedule, Stage, channels_first
@@ -30,12 +30,11 @@ def _sun_losses(reading: Reading, batch: Batch) -> Losses:
     areas = layers.solid_angles(*SUN_GRID, truth.device).expand(SUN_GRID).flatten()
     cosines = (truth[..., None] * cells).sum(1)
     position = F.cross_entropy(reading.sun_logits, (cosines / SUN_SPREAD**2 + areas.log()).softmax(1), reduction="none")
-    expected = F.normalize((reading.sun_logits.softmax(1)[:, None] * cells).sum(2), dim=1)
     votes = (F.normalize(reading.sun_votes, dim=-1, eps=0.1) - truth[:, None]).norm(dim=-1)
     weather = F.binary_cross_entropy_with_logits(reading.sunny_logit, 0.02 + 0.96 * batch["sunny"], reduction="none")
     return {
         "sun_position": 0.4 * weighted_mean(position, weights),
-        "sun_angle": weighted_mean((expected - truth).norm(dim=1), weights),
+        "sun_angle": weighted_mean((likely_sun(reading) - truth).norm(dim=1), weights),
         "sun_votes": 0.5 * weighted_mean(votes, weights),
         "weather": 0.5 * weighted_mean(weather, batch["has_weather"]),
     }

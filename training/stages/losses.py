@@ -22,9 +22,9 @@ def _normals(device: torch.device) -> Tensor:
     return torch.tensor(panorama.sphere_normals(64), device=device)
 
 
-def shaded_sphere(radiance: Tensor) -> Tensor:
+def shaded_sphere(radiance: Tensor, pooled: int = 4) -> Tensor:
     """(n, 3, 64) irradiance over a sphere's normals, from a map of the whole sphere or its upper half."""
-    coarse = F.avg_pool2d(radiance * layers.solid_angles(*radiance.shape[2:], radiance.device), 4) * 16
+    coarse = F.avg_pool2d(radiance * layers.solid_angles(*radiance.shape[2:], radiance.device), pooled) * pooled**2
     rays = layers.directions(*coarse.shape[2:], radiance.device).flatten(1)
     with torch.autocast(radiance.device.type, enabled=False):
         return coarse.flatten(2) @ (_normals(radiance.device) @ rays).clamp(min=0).T

@@ -10,6 +10,7 @@ from ...model_core.networks.photo_net import PhotoNet
 from ...model_core.networks.shape_net import RUNGS, Shape, ShapeNet, ladder
 from ..data.samples import Source
 from .base import Batch, Schedule, Stage, channels_first
+from .muon import Muon
 
 NEAR_ENOUGH = math.log(1.2)  # what `sure` is the probability of
 FIRST_PASS_WEIGHT = 0.5
@@ -39,10 +40,18 @@ def _shape_losses(shape: Shape, truth: dict[str, Tensor]) -> Losses:
         "distance": 1.5 * _mean((error.abs() / 0.5).log1p(), weights),
         "slope": 0.5 * _slope_error(error, solid),
         "normals": 0.3 * _mean((shape.normals - truth["normals"]).abs().sum(1, keepdim=True), solid),
-        "sky": F.binary_cross_entropy_with_logits(shape.sky_logits, 1 - solid),
-        "ground": 0.5 * F.binary_cross_entropy_with_logits(shape.ground_logits, truth["ground"]),
+        "sky": F.binary_cross_entropy_with_logits(shape.sky_logits, 1 - solid, weights.clamp(min=1)),
+        "ground": 0.5 * F.binary_cross_entropy_with_logits(shape.ground_logits, truth["ground"], weights.clamp(min=1)),
         "sure": 0.1 * _mean(sure, solid),
     }
+
+
+def _prominence(truth: dict[str, Tensor]) -> Tensor:
+    """More weight for cells that stand out from what is beside them, or posts would be smoothed away."""
+    far = truth["log_distance"] + 10 * (1 - truth["solid"])
+    sides = F.max_pool2d(F.pad(far, (3, 3, 0, 0), "replicate"), (1, 3), 1)
+    left, right = (side - far > 0.25 for side in (sides[..., :-4], sides[..., 4:]))
+    return 1 + 0.5 * (left | right) + 2.0 * (left & right)
 
 
 def _rung_loss(logits: Tensor, truth: dict[str, Tensor]) -> Tensor:
@@ -53,6 +62,8 @@ def _rung_loss(logits: Tensor, truth: dict[str, Tensor]) -> Tensor:
 
 
 class ShapeStage(Stage):
+    optimiser = Muon
+
     def __init__(
         self, network: ShapeNet, reader: PhotoNet, schedule: Schedule, training: Source, validation: Source
     ) -> None:
@@ -66,11 +77,11 @@ class ShapeStage(Stage):
         shape = self.network.refine(survey, seen, batch["lens"])
         names = "log_distance", "normals", "solid", "ground", "weight"
         truth = {name: channels_first(batch[name]).float() for name in names}
+        truth["weight"] = truth["weight"] * _prominence(truth)
         coarse = {name: F.avg_pool2d(maps, 2) for name, maps in truth.items()}
-        # A cell on a skyline takes the distance of its solid part.
-        coarse["log_distance"] = F.avg_pool2d(truth["log_distance"] * truth["solid"], 2) / coarse["solid"].clamp(
-            min=0.1
-        )
+        # A cell on an edge takes the distance of its nearer part, which the second pass can find nowhere else.
+        shares = truth["weight"].square()
+        coarse["log_distance"] = F.avg_pool2d(truth["log_distance"] * shares, 2) / (F.avg_pool2d(shares, 2) + 1e-6)
         first = torch.stack(list(_shape_losses(survey.shape, coarse).values())).sum()
         terms = {"first_pass": FIRST_PASS_WEIGHT * first, "rungs": 0.15 * _rung_loss(survey.rung_logits, coarse)}
         nearness = [(-maps).exp() * truth["solid"] for maps in (truth["log_distance"], shape.log_distance)]
