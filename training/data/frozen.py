@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch.utils.data import default_collate
 from tqdm import tqdm
 
 from ...model_core.files import written_whole
@@ -18,7 +17,7 @@ CHUNK = 16  # pictures in a file, all of one shape
 @torch.inference_mode()
 def _write_chunk(path: Path, source: Source, network: PhotoNet, seed: list[int]) -> None:
     samples, files = zip(*source(np.random.default_rng(seed), CHUNK), strict=True)
-    maps = default_collate(list(samples))
+    maps = {name: torch.from_numpy(np.stack([sample[name] for sample in samples])) for name in samples[0]}
     tokens = network.tokens(maps["image"].permute(0, 3, 1, 2))
     with written_whole(path) as partial:
         torch.save((files, maps | {"tokens": tokens.half()}), partial)
