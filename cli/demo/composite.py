@@ -10,7 +10,7 @@ from ...soldnet_addon import api
 from ...training.city.materials import plain
 from ..rendering import render_to
 
-SPOTS = ((0.66, 0.8), (0.27, 0.8))  # in the sun, and in shade
+SPOTS = ((0.73, 0.8), (0.27, 0.8))  # in the sun, and in shade
 HEIGHT = 0.75  # metres
 
 

@@ -40,7 +40,7 @@ def test_the_demo_shows_one_object_in_shade_and_one_in_sun(tmp_path):
     picture, photo = (
         np.array(Image.open(tmp_path / "out/demo" / name).convert("L"), int) for name in ("demo.png", "demo-photo.jpg")
     )
-    shaded, sunlit = (picture[128:150, column - 10 : column + 10] for column in (81, 198))
+    shaded, sunlit = (picture[128:150, column - 10 : column + 10] for column in (81, 219))
     assert np.abs(picture - photo)[128:150, 71:91].mean() > 8 and np.percentile(sunlit, 90) > 1.4 * np.percentile(
         shaded, 90
     )
