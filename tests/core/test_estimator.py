@@ -179,7 +179,7 @@ def test_the_weights_are_small_halves_and_a_newer_format_is_refused(tmp_path):
     files = list(weights.SHIPPED.glob("*.safetensors"))
     assert sum(path.stat().st_size for path in files) < 30e6
     assert {value.dtype for path in files for value in load_file(path).values()} == {torch.float16}
-    save_file({}, tmp_path / "global.safetensors", {"soldnet": json.dumps({"version": 2})})
+    save_file({}, tmp_path / "global.safetensors", {"soldnet": json.dumps({"version": weights.FORMAT_VERSION + 1})})
     with pytest.raises(SoldNetError, match="needs a newer SOLD-Net"):
         Estimator.load(tmp_path)
 

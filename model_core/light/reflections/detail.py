@@ -38,7 +38,7 @@ def factor_map(
     key = min(keys, key=lambda key: _off_centre(key, eye))
     scene, yaw = motion.edited(key.scene, key.view, edits, donors), key.view.yaw - keys[0].view.yaw
     surroundings, place = own or scene.surroundings, None
-    if isinstance(surroundings, PhotoSurroundings) and scene.fixed_code is None:
+    if isinstance(surroundings, PhotoSurroundings) and scene.fixed_content is None:
         place = _seen_by(key, eye, ground)
         if others := _other_views(keys, key):
             surroundings = replace(surroundings, others=others)
