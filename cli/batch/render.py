@@ -42,6 +42,8 @@ class Renderer:
         api.setup_composite(scene, camera)
         compat.set_still_format(render.image_settings, FORMATS[path.suffix])
         scene.cycles.samples = job.samples
+        if job.samples == 1:  # the fine denoiser would take most of the time, and do no better on so little
+            scene.cycles.denoising_quality = scene.cycles.denoising_prefilter = "FAST"
         render_to(path)
 
         light = api.light_of(scene, model.root)
