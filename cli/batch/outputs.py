@@ -46,18 +46,22 @@ def _is_anothers(result: Result, photo: Path, output: Path) -> bool:
     """A finished render that has been deleted frees its name."""
     if result.status == "done" and not os.path.lexists(output):
         return False
-    return not (result.is_of(photo) or _has_moved(result, photo))
+    return not (result.is_of(photo) or _has_moved(result, photo, output))
 
 
-def _has_moved(result: Result, photo: Path) -> bool:
+def _has_moved(result: Result, photo: Path, output: Path) -> bool:
+    """Whether the result's photo has become this one: it was moved, or copied along with its render."""
     made_from = result.made_from
     try:
-        if not made_from or Path(made_from.photo).exists():
+        if not made_from:
+            return False
+        is_gone = not Path(made_from.photo).exists()
+        if not is_gone and os.path.relpath(result.photo, result.output) != os.path.relpath(photo, output):
             return False
         if made_from.stamps:
             return made_from.stamps[0] == [photo.stat().st_size, photo.stat().st_mtime_ns]
         return made_from.photo_digest == digest(photo)
-    except OSError:
+    except (OSError, ValueError):  # paths on two drives have no relative path
         return False
 
 

@@ -106,6 +106,15 @@ def test_another_photos_render_is_never_replaced(batch, first_is_gone):
     assert sorted(renders()) == ["a-lit-2.png", "a-lit.png"] and renders()["a-lit.png"] == first["a-lit.png"]
 
 
+def test_a_copied_project_is_finished_and_a_copied_photo_is_another(batch, monkeypatch):
+    batch()
+    for folder in ("in", "out"):
+        shutil.copytree(folder, Path("copy", folder))
+    assert batch("copy/in") == ["done"] and len(renders()) == 2
+    monkeypatch.chdir("copy")
+    assert batch() == ["skipped"]
+
+
 def test_a_run_that_takes_the_name_during_a_render_keeps_it(batch, monkeypatch):
     def overtaken(blender, job, path):
         monkeypatch.setattr(supervisor.Blender, "render", render)
