@@ -9,10 +9,11 @@ from .picture import Rows, Size
 
 METERED_SIDE = 512
 WHITE = 0.8  # where metering puts the 90th percentile of luminance, as for the pictures that the model learnt from
-MAX_MEDIAN, MIN_MEDIAN = 0.7, 0.025  # of a photo's luminance
-BRIGHT_RANGE = (0.1, 4)  # of its 90th percentile
+# A normal exposure has a median luminance up to this, a 90th percentile in this range, and a peak over this.
+MAX_MEDIAN, BRIGHT_RANGE, MIN_PEAK = 0.7, (0.1, 4), 0.3
+PEAK_RANGE = (0.55, 1.5)  # of a finished photo that has not been scaled
 CLIPPED_SHARE = 1e-4
-KNEE = 0.6  # highlights roll off above this
+KNEE_RANGE = (0.18, 0.8)  # where highlights begin to roll off
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Levels:
     bright: float  # the 90th percentile of luminance
     highlight: float  # the 99.9th percentile of each pixel's brightest channel
     peak: float
-    is_clipped: bool  # whether many pixels share the peak
+    is_finished: bool  # whether it is a developed photo, whose peak is its white, and not a scene's own light
 
 
 def measure(rows: Rows, size: Size) -> Levels:
@@ -35,31 +36,35 @@ def measure(rows: Rows, size: Size) -> Levels:
     median, bright = np.percentile(luminance(sample), [50, 90]).tolist()
     brightest = sample.max(1)
     highlight, peak = np.percentile(brightest, [99.9, 100]).tolist()
-    return Levels(median, bright, highlight, peak, bool((brightest == peak).sum() > 2 + CLIPPED_SHARE * len(sample)))
+    values, counts = np.unique(brightest, return_counts=True)
+    was_bytes = len(values) <= 256 and bright > 0.08 * peak
+    is_clipped = counts[-1] > 2 + CLIPPED_SHARE * len(sample) and bright > 0.2 * peak
+    has_gap = values[-2:][0] < 0.8 * peak  # the peak is a lamp, say, put into the picture
+    return Levels(median, bright, highlight, peak, bool((was_bytes or is_clipped) and not has_gap))
 
 
 def normal_gain(levels: Levels) -> float:
     """What to multiply a float file's values by, to expose it as a camera would; exactly 1 where it is so already.
 
-    A finished photo that was scaled still has its white at the top of its values, and that gives its exposure back.
-    A scene's own light has highlights far above white, and is metered.
+    A finished photo that was scaled gets its white back. A scene's own light is metered.
     """
-    peak_is_white = levels.median / levels.peak >= MIN_MEDIAN
-    if 0.55 < levels.peak < 1.5 and (peak_is_white or levels.is_clipped):
+    if levels.is_finished:
+        return 1 if PEAK_RANGE[0] < levels.peak < PEAK_RANGE[1] else 1 / levels.peak
+    if levels.peak > MIN_PEAK and levels.median <= MAX_MEDIAN and BRIGHT_RANGE[0] <= levels.bright <= BRIGHT_RANGE[1]:
         return 1
-    is_normal = (
-        levels.peak >= 1.5 and levels.median <= MAX_MEDIAN and BRIGHT_RANGE[0] <= levels.bright <= BRIGHT_RANGE[1]
-    )
-    if peak_is_white and (levels.is_clipped or not is_normal):
-        return 1 / levels.peak
-    return 1 if is_normal else WHITE / levels.bright
+    return 1 if 0.9 < levels.peak <= 1 and levels.bright > 0.03 else WHITE / levels.bright  # a dark or a pale photo
 
 
-def rolled_off(linear: np.ndarray, highlight: float) -> np.ndarray:
-    """An HDR photo for an ordinary screen: `highlight` comes down to white, and all below the knee stays."""
-    if highlight <= 1:
+def rolled_off(linear: np.ndarray, levels: Levels) -> np.ndarray:
+    """An HDR photo for an ordinary screen: its highlights come down to white, and all below a knee stays.
+
+    The more of the picture is above white, the wider the range that is rolled off, so a bright sky keeps its clouds.
+    """
+    if levels.highlight <= 1:
         return linear
-    brightest = np.maximum(np.maximum(linear[..., 0], linear[..., 1]), np.maximum(linear[..., 2], KNEE))
-    over = brightest - KNEE
-    shown = KNEE + over / (1 + over * (1 / (1 - KNEE) - 1 / (highlight - KNEE)))
+    excess = max(levels.bright, 1)
+    knee, top = max(KNEE_RANGE[0], KNEE_RANGE[1] / excess**2), min(levels.highlight * excess, levels.peak)
+    brightest = np.maximum(np.maximum(linear[..., 0], linear[..., 1]), np.maximum(linear[..., 2], knee))
+    over = brightest - knee
+    shown = knee + over / (1 + over * (1 / (1 - knee) - 1 / (top - knee)))
     return linear * (shown / brightest)[..., None]

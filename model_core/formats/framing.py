@@ -34,17 +34,20 @@ def find_content(pixels: np.ndarray) -> Box:
     height, width = pixels.shape[:2]
     left, top, right, bottom = 0, 0, width, height
     for _ in range(MAX_FRAMES):
-        above, below = _bars(pixels[top:bottom, left:right])
-        top, bottom = top + above, bottom - below
         before, after = _bars(pixels[top:bottom, left:right].swapaxes(0, 1))
         left, right = left + before, right - after
+        above, below = _bars(pixels[top:bottom, left:right], before)
+        top, bottom = top + above, bottom - below
         if not (above or before):
             break
     return left / width, top / height, right / width, bottom / height
 
 
-def _bars(lines: np.ndarray) -> tuple[int, int]:
-    """How many lines at each end are border. A sky or a ground can be plain too, but never both in one colour."""
+def _bars(lines: np.ndarray, beside: int = 0) -> tuple[int, int]:
+    """How many lines at each end are border. A sky or a ground can be plain too, but never both in one colour.
+
+    `beside` is the border's depth on the other two sides, where it has any.
+    """
     if min(lines.shape[:2]) < MIN_SIDE:
         return 0, 0
     lines = lines[:, :: max(1, lines.shape[1] // 256)]
@@ -56,11 +59,12 @@ def _bars(lines: np.ndarray) -> tuple[int, int]:
     is_sky = first.depth > max(2 * last.depth, MAX_HIDDEN_DEPTH * len(lines))  # blown, down to a level horizon
     if first.is_cut and last.is_cut and not is_sky:
         return first.depth, last.depth
-    # Where the picture has the border's colour at one end, the other end tells how deep the border is.
+    # Where the picture has the border's colour at one end, the other sides tell how deep the border is.
     clear, hidden = (last, first) if is_sky or last.edge > first.edge else (first, last)
     if clear.edge < 0.6 or not clear.depth / 5 <= hidden.depth or clear.depth > MAX_HIDDEN_DEPTH * len(lines):
         return 0, 0
-    return min(first.depth, clear.depth), min(last.depth, clear.depth)
+    depth = min(hidden.depth, clear.depth, beside or clear.depth)
+    return (clear.depth, depth) if clear is first else (depth, clear.depth)
 
 
 def _margin(lines: np.ndarray) -> _Margin:
@@ -70,7 +74,8 @@ def _margin(lines: np.ndarray) -> _Margin:
     plain = _leading(np.median(distance[:limit], 1) <= NOISE)  # the median passes over a caption
     unlike = (distance > CONTRAST).mean(1)
     depth = _leading(unlike[:limit] < 0.35)
-    if not plain or depth == limit or depth > plain + RINGING:
+    is_even = np.median(distance[0]) <= (3 * NOISE if depth < RINGING else NOISE)
+    if not is_even or depth == limit or depth > plain + RINGING:
         return _Margin(plain, 0)
     before = unlike[max(depth - BLUR, 0)]
     edge = unlike[depth : depth + BLUR].max() - before if before < 0.15 else 0
@@ -100,7 +105,7 @@ def wraps_round(pixels: np.ndarray) -> bool:
     reach = width // 16
     seam, near = difference(0, -1), (difference(0, 1) + difference(-1, -2)) / 2
     far = (difference(0, reach) + difference(-1, -1 - reach)) / 2
-    joins = near > 0 and seam < 0.8 * far and seam < 3 * near + 1
+    joins = near > 0 and seam < 0.6 * far and seam < max(3 * near, far / 4)
     middle = np.mean([detail(row) for row in range(height // 4, 3 * height // 4, max(1, height // 32))])
     return bool(joins and max(detail(0), detail(-1)) < 0.5 * middle)
 

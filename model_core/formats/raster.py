@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageCms, ImageFile
 from PIL.ExifTags import IFD, Base
 
-from . import colour_spaces, containers, samples
+from . import avif, colour_spaces, containers, samples
 from .colour_spaces import ColourSpace
 from .kinds import FORMATS
 from .picture import MAX_MEGAPIXELS, TRANSPARENT_GREY, Metadata, Picture, Rows, check_size
@@ -50,7 +50,10 @@ def read_with_pillow(file: BinaryIO, head: bytes, max_side: int | None) -> Pictu
     size = image.size
     check_size(size)
     is_deep, ppm = _is_deep(image, head), _deep_ppm(image, file)
-    if is_deep:
+    if is_deep and image.format == "AVIF":
+        file.seek(0)
+        image = Image.open(BytesIO(avif.relabelled(file.read(), head)), formats=["AVIF"])
+    elif is_deep:
         _choose_bytes(image, high=True)
     draft = max_side and image.draft(None, (size[0] * max_side // max(size) + 1, size[1] * max_side // max(size) + 1))
     metadata = _metadata(image.getexif(), image.info)
@@ -58,7 +61,7 @@ def read_with_pillow(file: BinaryIO, head: bytes, max_side: int | None) -> Pictu
         image.load()
     profile = image.info.get("icc_profile")
     space = _space(_stated_space(image, head), profile, is_deep)
-    is_srgb = _is_srgb(space, profile)
+    is_plain = _is_srgb(space, profile) and image.mode == "RGB" and not image.has_transparency_data
     size, scale = (size, round(size[0] / draft[1][2])) if draft else (image.size, 1)
 
     def crop(top: int, bottom: int) -> Image.Image:
@@ -68,12 +71,11 @@ def read_with_pillow(file: BinaryIO, head: bytes, max_side: int | None) -> Pictu
         picture = samples.from_floats(size, lambda *band: _grey_floats(crop(*band)), "float32", metadata)
     elif ppm:
         picture = samples.from_integers(size, *ppm, ColourSpace(), metadata)
-    elif space and image.mode != "CMYK" and not (max_side and is_srgb and image.mode == "RGB"):
-        picture = samples.from_integers(image.size, *_integers(image, file, is_deep), space, metadata)
+    elif space and image.mode != "CMYK" and not (max_side and is_plain and image.format != "AVIF"):
+        picture = samples.from_integers(image.size, *_integers(image, file, head, is_deep), space, metadata)
     else:
         depth = "uint16" if is_deep else "uint8"
         picture = Picture(size, lambda *band: _to_srgb(crop(*band), profile), depth, metadata)
-    is_plain = is_srgb and image.mode == "RGB" and not image.has_transparency_data
     plain = image.format if is_plain else None
     return replace(picture, size=size, scale=scale, plain=plain, is_upright=image.format == "TIFF")
 
@@ -88,9 +90,7 @@ def _metadata(exif: Image.Exif, info: dict[Any, Any]) -> Metadata:
 def _stated_space(image: Image.Image, head: bytes) -> ColourSpace:
     """What the file says of its colours, other than by an ICC profile."""
     if image.format == "AVIF":
-        for name, value in containers.primary_properties(head):
-            if name == b"colr" and value.startswith(b"nclx"):
-                return colour_spaces.from_cicp(value[5], value[7])
+        return avif.stated_space(head)
     if image.format == "PNG":
         for name, chunk in containers.png_chunks(head):
             if name == b"cICP" and len(chunk) == 16:
@@ -121,7 +121,7 @@ def _is_srgb(space: ColourSpace | None, profile: bytes | None) -> bool:
 def _is_deep(image: ImageFile.ImageFile, head: bytes) -> bool:
     """Whether the file has whole numbers of more than 8 bits."""
     if image.format == "AVIF":
-        return any(name == b"pixi" and value[5] > 8 for name, value in containers.primary_properties(head))
+        return avif.is_deep(head)
     if image.format == "PNG":
         return head[24] == 16
     if image.format == "TIFF" and image.mode != "F":
@@ -157,7 +157,7 @@ def _choose_bytes(image: ImageFile.ImageFile, high: bool) -> None:
         tiles[index] = tile._replace(args=(layout, *rest) if rest else layout)
 
 
-def _integers(image: ImageFile.ImageFile, file: BinaryIO, is_deep: bool) -> tuple[Rows, int]:
+def _integers(image: ImageFile.ImageFile, file: BinaryIO, head: bytes, is_deep: bool) -> tuple[Rows, int]:
     """The stored values of a loaded image, and their peak."""
     if image.mode.startswith("I"):
         bits = image.getexif().get(Base.BitsPerSample, 16) if image.format == "TIFF" else 16
@@ -165,8 +165,8 @@ def _integers(image: ImageFile.ImageFile, file: BinaryIO, is_deep: bool) -> tupl
     high = _rows(image, "RGBA" if image.has_transparency_data else "RGB")
     if not is_deep:
         return high, 255
-    if image.format == "AVIF":  # Pillow's decoder rounds to 8 bits, whose steps would show in an HDR sky
-        return samples.without_steps(high, image.height), 65535
+    if image.format == "AVIF":
+        return avif.fine_rows(high, image.height, head), 65535
     file.seek(0)
     again = Image.open(file, formats=_PILLOW_FORMATS)
     if again.tile[0].args == "LA;16B":

@@ -24,27 +24,11 @@ def from_integers(size: Size, samples: Rows, peak: int, space: ColourSpace, meta
     depth = "uint16" if peak > 255 or space.hdr else "uint8"
     if not space.hdr:
         return Picture(size, linear, depth, metadata)
-    highlight = exposure.measure(linear, size).highlight
-    return Picture(size, lambda top, bottom: exposure.rolled_off(linear(top, bottom), highlight), depth, metadata)
+    levels = exposure.measure(linear, size)
+    return Picture(size, lambda top, bottom: exposure.rolled_off(linear(top, bottom), levels), depth, metadata)
 
 
 def from_floats(size: Size, linear: Rows, depth: Depth, metadata: Metadata) -> Picture:
     """`linear` gives rows of finite Rec.709, at any exposure."""
     gain = exposure.normal_gain(exposure.measure(linear, size))
     return Picture(size, lambda top, bottom: linear(top, bottom) * np.float32(gain), depth, metadata, gain)
-
-
-def without_steps(coarse: Rows, height: int) -> Rows:
-    """16-bit rows from 8-bit ones that were rounded from more: smoothed, but never by more than the rounding."""
-
-    def fine(top: int, bottom: int) -> np.ndarray:
-        above, below = min(top, 2), min(height - bottom, 2)
-        padded = np.pad(coarse(top - above, bottom + below), ((2 - above, 2 - below), (2, 2), (0, 0)), "edge")
-        padded = padded.astype(np.int32)
-        columns = sum(padded[shift : len(padded) - 4 + shift] for shift in range(5))
-        total = sum(np.roll(columns, shift, 1) for shift in range(-2, 3))
-        middle = padded[2:-2, 2:-2]
-        excess = np.asarray(total)[:, 2:-2] - 25 * middle
-        return (middle * 257 + np.where(np.abs(excess) <= 25, excess.clip(-12, 12), 0) * 257 // 25).astype(np.uint16)
-
-    return fine

@@ -1,4 +1,6 @@
 import struct
+import subprocess
+import sys
 import zlib
 from datetime import datetime, timedelta
 from io import BytesIO
@@ -9,12 +11,14 @@ import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from photo_files import difference, encode, png_chunk
 from PIL import Image, ImageCms, ImageOps
 from PIL.ExifTags import GPS, IFD, Base
 from PIL.TiffImagePlugin import IFDRational
 from soldnet.model_core import SoldNetError, colour
-from soldnet.model_core.formats import decoding, exif, picture
+from soldnet.model_core.formats import decoding, exif, kinds, picture
 from soldnet.model_core.formats.map_files import write_map
+from soldnet.model_core.formats.plate_file import make_plate
 from soldnet.model_core.photo import as_photo, read_photo
 from soldnet.model_core.sun import hints_exif
 
@@ -24,17 +28,6 @@ CORNERS = np.array([[[60, 110, 200], [220, 200, 170]], [[70, 120, 50], [170, 80,
 PICTURE = Image.fromarray(CORNERS).resize((120, 80), Image.Resampling.BILINEAR)
 PIXELS = np.asarray(PICTURE)
 FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF"]
-
-
-def encode(image, kind, **options):
-    file = BytesIO()
-    image.save(file, kind, **options)
-    return file.getvalue()
-
-
-def difference(a, b):
-    assert a.shape == b.shape
-    return np.abs(a.astype(int) - b).mean()
 
 
 def with_exif(tags, gps=None, orientation=1):
@@ -224,3 +217,47 @@ def test_files_from_real_cameras(shared_data):
     for name in ("made_cmyk.jpg", "made_palette.png"):
         assert difference(photos[name], photos["made_progressive.jpg"]) < 2
     assert difference(photos["made_16bit_grey.png"], photos["made_grey.jpg"]) < 2
+
+
+@pytest.mark.parametrize("kind", [kind for kind in kinds.FORMATS if kind != "EXR"])
+def test_every_listed_format_is_read_and_makes_a_plate(kind):
+    file = encode(PICTURE, kind)
+    plate, _ = make_plate(file, read_photo(file, 16))
+    assert difference(np.asarray(Image.open(BytesIO(plate))), PIXELS) < 5
+
+
+def test_other_formats_need_no_heif_library(tmp_path):
+    paths = [tmp_path / name for name in ("a.jpg", "a.avif", "a.tga")]
+    for path in paths:
+        PICTURE.save(path)
+    script = "import sys; sys.modules['pillow_heif'] = None; from soldnet.model_core import photo; "
+    subprocess.run([sys.executable, "-c", script + "[*map(photo.read_photo, sys.argv[1:])]", *paths], check=True)
+
+
+def test_a_phones_largest_photo_is_read():
+    """A JPEG of 16,320 x 12,240 in which every block is mid grey, which its two one-bit codes say in zeros."""
+    tables = b"\xff\xdb\0\x43\0" + b"\1" * 64
+    tables += b"".join(b"\xff\xc4\0\x14" + kind + b"\1" + bytes(16) for kind in (b"\0", b"\x10"))
+    frame = b"\xff\xc0\0\x0b\x08" + struct.pack(">HH", 12_240, 16_320) + b"\1\1\x11\0"
+    scan = b"\xff\xda\0\x08\1\1\0\0\x3f\0" + bytes(2040 * 1530 // 4)
+    photo = read_photo(b"\xff\xd8" + tables + frame + scan + b"\xff\xd9", 768)
+    assert photo.size == (16_320, 12_240) and photo.pixels.shape == (576, 768, 3) and (photo.pixels == 128).all()
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_plate_keeps_its_scans_and_nothing_else(progressive):
+    def segment(marker, value):
+        return bytes([255, marker]) + struct.pack(">H", len(value) + 2) + value
+
+    bare = encode(PICTURE, "JPEG", progressive=progressive)
+    thumbnails = segment(0xE0, b"JFIF\0\1\1\0\0\1\0\1\3\1private..") + segment(0xE0, b"JFXX\0\x10private\xff\xd9")
+    others = b"".join(segment(marker, b"private") for marker in (*range(0xE1, 0xF0), 0xFE))
+    last_scan = bare.rindex(b"\xff\xda")
+    file = b"".join([bare[:2], thumbnails, others, bare[20:last_scan], others, bare[last_scan:], b"private"])
+    assert make_plate(file, read_photo(file, 16)) == (bare, ".jpg")
+
+
+def test_a_png_plate_keeps_its_pixels_and_nothing_else():
+    bare, text = encode(PICTURE, "PNG"), png_chunk(b"tEXt", b"Author\0private")
+    file = bare[:33] + text + bare[33:-12] + text + bare[-12:] + png_chunk(b"IDAT", b"private")
+    assert make_plate(file, read_photo(file, 16)) == (bare, ".png")
