@@ -121,9 +121,9 @@ class Estimator:
             pixels = [Image.fromarray(one.pixels).resize((columns * PATCH, rows * PATCH)) for one in contents]
             seen, cameras = self._runner.run(_look, torch.from_numpy(np.array(pixels)))
             pairs = zip(*(part.split(2) for part in seen), strict=True)
-            for photo, inner, pair, angles in zip(pictures, contents, pairs, cameras.tolist(), strict=True):
+            for photo, pair, angles in zip(pictures, pairs, cameras.tolist(), strict=True):
                 camera = seen_camera(_aspect(photo), _content(photo), *angles)
-                sights.append(Sight(photo, _content(photo), Seen(*pair), camera, reach.doubt(inner)))
+                sights.append(Sight(photo, _content(photo), Seen(*pair), camera, reach.doubt(photo)))
         return sights
 
     def read_many(self, sights: Sequence[Sight], cameras: Sequence[Camera]) -> list[Scene]:

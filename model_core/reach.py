@@ -1,7 +1,10 @@
 """Whether a photo is outside what the model knows: the outdoors, by day."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from .camera import Window
 from .colour import luminance
 from .photo import Photo, as_photo
 
@@ -19,7 +22,8 @@ MIN_DAYLIGHT, SURE_DAYLIGHT = 8, 10
 
 def doubt(photo: Photo) -> str | None:
     """A sentence on why the estimate should not be trusted, or None."""
-    pixels = as_photo(photo, SIDE).pixels.astype(np.float32)
+    inside = replace(photo, pixels=Window(*photo.content).cut(photo.pixels))
+    pixels = as_photo(inside, SIDE).pixels.astype(np.float32)
     levels, exposure = luminance(pixels), photo.exposure_value
     if np.ptp(np.percentile(levels, [0.2, 99.8])) < MIN_CONTRAST:
         return BLANK

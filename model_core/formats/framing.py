@@ -105,7 +105,7 @@ def wraps_round(pixels: np.ndarray) -> bool:
     reach = width // 16
     seam, near = difference(0, -1), (difference(0, 1) + difference(-1, -2)) / 2
     far = (difference(0, reach) + difference(-1, -1 - reach)) / 2
-    joins = near > 0 and seam < 0.6 * far and seam < max(3 * near, far / 4)
+    joins = near > 0 and seam < 0.6 * far and seam < max(3 * near, 0.3 * far)
     middle = np.mean([detail(row) for row in range(height // 4, 3 * height // 4, max(1, height // 32))])
     return bool(joins and max(detail(0), detail(-1)) < 0.5 * middle)
 

@@ -42,7 +42,7 @@ def _gather(picture: Picture) -> np.ndarray:
         if pixels.dtype.kind == "f":
             band = band.clip(0, np.finfo(pixels.dtype).max)
         elif picture.depth == "uint16":
-            band = band * np.float32(257) if band.dtype == np.uint8 else linear_to_srgb(band) * 65535 + 0.5
+            band = band.astype(np.uint16) * 257 if band.dtype == np.uint8 else linear_to_srgb(band) * 65535 + 0.5
         pixels[top:bottom] = band
     return pixels
 

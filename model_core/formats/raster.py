@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageCms, ImageFile
 from PIL.ExifTags import IFD, Base
 
+from ..errors import SoldNetError
 from . import avif, colour_spaces, containers, samples
 from .colour_spaces import ColourSpace
 from .kinds import FORMATS
@@ -49,6 +50,7 @@ def read_with_pillow(file: BinaryIO, head: bytes, max_side: int | None) -> Pictu
     image = Image.open(file, formats=_PILLOW_FORMATS)
     size = image.size
     check_size(size)
+    _check_jpeg2000(image, head)
     is_deep, ppm = _is_deep(image, head), _deep_ppm(image, file)
     if is_deep and image.format == "AVIF":
         file.seek(0)
@@ -127,6 +129,15 @@ def _is_deep(image: ImageFile.ImageFile, head: bytes) -> bool:
     if image.format == "TIFF" and image.mode != "F":
         return bool(np.max(image.getexif().get(Base.BitsPerSample, 1)) > 8)
     return image.mode.startswith("I")
+
+
+def _check_jpeg2000(image: Image.Image, head: bytes) -> None:
+    """Pillow rounds deep colour to 8 bits, in which its whites overflow to black."""
+    if image.format != "JPEG2000" or image.mode.startswith("I"):
+        return
+    sizes = head.partition(b"\xff\x4f\xff\x51")[2]
+    if len(sizes) > 38 and sizes[38] % 128 + 1 > 8:
+        raise SoldNetError("a colour JPEG 2000 of more than 8 bits is not read; save it as a 16-bit TIFF or PNG")
 
 
 def _deep_ppm(image: ImageFile.ImageFile, file: BinaryIO) -> tuple[Rows, int] | None:

@@ -149,6 +149,12 @@ def test_a_float_colour_tiff_is_refused_with_advice():
         read_photo(tiff(LINEAR))
 
 
+def test_a_deep_colour_jpeg_2000_is_refused_with_advice():
+    file = encode(PIXELS, "JPEG2000", no_jp2=True)
+    with pytest.raises(SoldNetError, match="16-bit TIFF or PNG"):
+        read_photo(file[:42] + b"\x0f\1\1" * 3 + file[51:])
+
+
 def test_blender_shows_a_sixteen_bit_plate(tmp_path):
     bpy = pytest.importorskip("bpy")
     (tmp_path / "plate.png").write_bytes(plate_of(tiff(RGB)))

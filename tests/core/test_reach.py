@@ -33,6 +33,11 @@ def test_night_is_doubted():
     assert [reach.doubt(view) for view in views("night", stops=-5)] == [reach.DARK] * 8
 
 
+def test_a_letterbox_is_no_night_sky():
+    boxed = np.pad(next(views("city")).pixels, ((70, 70), (0, 0), (0, 0)))
+    assert reach.doubt(as_photo(boxed)) is None
+
+
 def test_most_views_of_a_room_are_doubted():
     assert [reach.doubt(view) for view in views("interior")].count(reach.WALLED) >= 5
 
