@@ -27,6 +27,9 @@ def add_parser(subparsers: Any) -> None:
         "--height", type=within(int, 1, MAX_MAP_HEIGHT), default=256, metavar="ROWS", help="of each map (default: 256)"
     )
     parser.add_argument("--format", choices=("exr", "hdr"), default="exr", help="of each map (default: exr)")
+    parser.add_argument(
+        "--reflect", type=Path, metavar="FILE", help="a JPEG or HDR panorama for the maps to show, in the photo's light"
+    )
     camera = parser.add_argument_group("camera, in degrees (default: from EXIF, or estimated)")
     camera.add_argument("--hfov", type=within(float, *LIMITS["hfov"]), help="field of view across the width")
     camera.add_argument("--pitch", type=within(float, *LIMITS["pitch"]), help="positive looks up")
@@ -49,12 +52,14 @@ def run(arguments: argparse.Namespace) -> int:
 
     from ..model_core import Estimator
     from ..model_core.estimator import READ_SIDE
+    from ..model_core.light.reflections.own import OwnPanorama
     from ..model_core.photo import read_photo
     from .results import ResultFolders, write_result
     from .scratch import remove_abandoned
 
     if arguments.out.exists() and not arguments.out.is_dir():
         raise SoldNetError(f"--out must name a folder, but '{arguments.out}' is a file")
+    own = arguments.reflect and OwnPanorama.read(arguments.reflect)
     remove_abandoned(arguments.out)
     estimator = Estimator.load(weights=arguments.weights, device=arguments.device)
     folders = ResultFolders(arguments.out, arguments.photos)
@@ -62,9 +67,10 @@ def run(arguments: argparse.Namespace) -> int:
     for path in tqdm(arguments.photos, unit="photo", disable=None, leave=False):
         try:
             photo = read_photo(path, READ_SIDE)
-            scene = estimator.estimate(photo, arguments.hfov, arguments.pitch, arguments.roll, arguments.shadow).edit(
-                **changes
-            )
+            scene = estimator.estimate(photo, arguments.hfov, arguments.pitch, arguments.roll, arguments.shadow)
+            scene = scene.edit(**changes)
+            if own:
+                scene = scene.reflecting(own)
             points = arguments.at or [USUAL_POINT]
             folder = write_result(folders, path, photo, scene, points, arguments.height, arguments.format)
         except (SoldNetError, OSError) as error:

@@ -19,8 +19,12 @@ BALL_SAMPLES = 32  # the shading is smooth, so it is worked out small and enlarg
 BALL_ALBEDO = 0.5
 
 
+def map_thumbnail(radiance: np.ndarray) -> Image.Image:
+    return Image.fromarray(linear_to_bytes(resize(radiance, 2 * MAP_HEIGHT)))
+
+
 def draw_preview(
-    photo: Photo, camera: Camera, points: list[tuple[float, float]], lights: list[LocalLight]
+    photo: Photo, camera: Camera, points: list[tuple[float, float]], lights: list[LocalLight], maps: list[Image.Image]
 ) -> Image.Image:
     """Points and maps are numbered from 1."""
     width, height = (max(1, round(side * SIDE / max(photo.size))) for side in photo.size)
@@ -33,9 +37,9 @@ def draw_preview(
         left, top = round(u * width - BALL_SIZE / 2), round(v * height - BALL_SIZE)
         sheet.paste(ball, (left, top), ball)
         _label(sheet, (left, top), str(index + 1))
-    for index, light in enumerate(lights):
+    for index, (light, thumbnail) in enumerate(zip(lights, maps, strict=True)):
         left, top = index % columns * 2 * MAP_HEIGHT, height + index // columns * MAP_HEIGHT
-        sheet.paste(Image.fromarray(linear_to_bytes(light.panorama(MAP_HEIGHT))), (left, top))
+        sheet.paste(thumbnail, (left, top))
         _label(sheet, (left + 4, top + 2), f"{index + 1}: {light.sun_visibility:.0%} sun")
     return sheet
 

@@ -13,7 +13,7 @@ from ..model_core.formats.map_files import write_map
 from ..model_core.lighting import LocalLight
 from ..model_core.panorama import UP
 from ..model_core.photo import Photo
-from .preview import draw_preview
+from .preview import draw_preview, map_thumbnail
 from .scratch import scratch_in
 
 if TYPE_CHECKING:
@@ -59,9 +59,11 @@ def write_result(
     report["points"] = [_describe_point(*entry) for entry in zip(points, lights, maps, strict=True)]
     with scratch_in(folders.root) as scratch:
         staging = scratch / "result"
+        thumbnails = []
         for name, light in zip(maps, lights, strict=True):
-            write_map(staging / name, light.panorama(height))
-        draw_preview(photo, scene.camera, points, lights).save(staging / PREVIEW, quality=92)
+            write_map(staging / name, radiance := light.panorama(height))
+            thumbnails.append(map_thumbnail(radiance))
+        draw_preview(photo, scene.camera, points, lights, thumbnails).save(staging / PREVIEW, quality=92)
         (staging / REPORT).write_text(json.dumps(report, indent=2) + "\n")
         folder = folders.choose(source)
         if not folder.exists():

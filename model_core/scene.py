@@ -178,9 +178,9 @@ class Scene:
         )
         return self.apply(changes, Donors(sun_from, sky_from, local_from))
 
-    def reflecting(self, source: MapSource | np.ndarray) -> "Scene":
+    def reflecting(self, source: MapSource | np.ndarray | OwnPanorama) -> "Scene":
         """The same light, with sharp maps that show a panorama: a JPEG or HDR file, its bytes, or a linear array."""
-        return replace(self, surroundings=OwnPanorama.read(source))
+        return replace(self, surroundings=source if isinstance(source, OwnPanorama) else OwnPanorama.read(source))
 
     def taken_in(self, daylight: Daylight) -> "Scene":
         """With a better estimate of the light that the photo was taken in. Unlike an edit, that relights nothing."""

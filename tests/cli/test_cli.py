@@ -16,7 +16,7 @@ from PIL import Image
 from soldnet.cli import extension, main
 from soldnet.cli.options import parse_point
 from soldnet.cli.scratch import scratch_in
-from soldnet.model_core import Estimator, SoldNetError, panorama
+from soldnet.model_core import Estimator, SoldNetError, map_files, panorama
 from soldnet.model_core.files import written_whole
 from soldnet.model_core.formats.map_files import write_map
 
@@ -56,6 +56,16 @@ def test_estimate_writes_what_the_api_gives(estimate, estimator):
     for point in written["points"]:
         radiance = OpenEXR.File(str(folder / point["map"])).channels()["RGB"].pixels
         np.testing.assert_allclose(radiance, scene.at(point["u"], point["v"]).panorama(32), rtol=1e-3, atol=1e-5)
+
+
+def test_estimate_reflects_a_panorama(estimate):
+    radiance = np.ones((64, 128, 3), np.float32)
+    radiance[20:32, 94:98, 1:] = 0.05
+    map_files.write_map(Path("own.hdr"), radiance)
+    assert estimate(photo("x.jpg"), "--reflect", "own.hdr", "--height", 128) == 0
+    red, green, _ = map_files.read_map("out/x/point-1.exr")[52, 192]
+    assert red > 5 * green
+    assert estimate("x.jpg", "--reflect", "x.jpg") == 1
 
 
 def test_a_bad_photo_is_reported_and_the_rest_go_on(estimate, capsys):

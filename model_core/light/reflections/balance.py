@@ -3,14 +3,14 @@
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from ... import panorama
 from .layers import enlarged_map, planes
 
 ROWS = 16  # of the gains
 NORMALS, LOBES, SHARPNESS = 48, 14, 2.5
-ALLOWED = 0.018  # light error: the sum of the changes in irradiance over a sphere, as a share of its sum
+# Light errors: the sum of the changes in irradiance over a sphere, as a share of its sum.
+ALLOWED, MOST = 0.018, 0.024
 # Usual log gains: of everything, and beside that of the sky and of the ground, where a change is least seen.
 SPREAD, SKY_SPREAD, GROUND_SPREAD = 0.2, 0.4, 0.3
 HUE_SPREAD = 0.2  # as a share of those
@@ -19,12 +19,32 @@ STEPS = 16
 
 def balanced(radiance: Tensor, is_sky: Tensor, target: np.ndarray) -> Tensor:
     """A (3, rows, 2 * rows) map under two smooth gains, its sky's and the rest's. It is changed in place."""
-    rows = radiance.shape[1]
-    light = radiance * torch.from_numpy(panorama.solid_angles(rows, 2 * rows)[..., 0])
-    whole, sky = (F.avg_pool2d(part, rows // ROWS, divisor_override=1).flatten(1) for part in (light, light * is_sky))
-    gains = _gains(torch.cat([sky, whole - sky], 1).clamp(min=0).double().numpy(), target)
+    rows, wanted = radiance.shape[1], _irradiance(planes(target))
+    whole, sky = (_energies(part, ROWS).flatten(1) for part in (radiance, radiance * is_sky))
+    gains = _gains(torch.cat([sky, whole - sky], 1).clamp(min=0).double().numpy(), wanted)
     for_sky, for_rest = (enlarged_map(planes(part), rows) for part in gains)
-    return radiance.mul_(for_rest.lerp(for_sky, is_sky))
+    radiance *= for_rest.lerp(for_sky, is_sky)
+    # Where no smooth gain is enough, a veil of the estimate makes up the rest.
+    error = np.abs(_irradiance(radiance) - wanted).sum() / max(wanted.sum(), 1e-30)
+    return radiance.lerp_(enlarged_map(planes(target), rows), float(1 - MOST / error)) if error > MOST else radiance
+
+
+def _energies(radiance: Tensor, rows: int) -> Tensor:
+    """(3, rows, 2 * rows) radiance times solid angle, in the cells of a smaller map."""
+    fine = radiance.shape[1]
+    areas = torch.from_numpy(panorama.solid_angles(fine, 2 * fine)[..., 0])
+    by_row = (radiance.view(3, rows, -1, 2 * fine) * areas.view(rows, -1, 1)).sum(2)
+    return by_row.view(3, rows, 2 * rows, -1).sum(3)
+
+
+def _cosines(rows: int) -> np.ndarray:
+    """(NORMALS, cells) how much each cell of a map lights each surface."""
+    return np.maximum(panorama.sphere_normals(NORMALS) @ panorama.directions(rows, 2 * rows).reshape(-1, 3).T, 0)
+
+
+def _irradiance(radiance: Tensor) -> np.ndarray:
+    """(3, NORMALS)."""
+    return _energies(radiance, 2 * ROWS).flatten(1).double().numpy() @ _cosines(2 * ROWS).T
 
 
 def _basis() -> np.ndarray:
@@ -36,14 +56,12 @@ def _basis() -> np.ndarray:
     return np.block([[SPREAD * lobes, SKY_SPREAD * lobes, nothing], [SPREAD * lobes, nothing, ground]])
 
 
-def _gains(light: np.ndarray, target: np.ndarray) -> np.ndarray:
+def _gains(light: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """(2, ROWS, 2 * ROWS, 3) gains for the (3, 2 * cells) energy of the sky's cells and of the rest's.
 
     Gauss-Newton weighs the gains against the error, and minds the error more at each step, until it is allowed.
     """
-    normals, basis = panorama.sphere_normals(NORMALS), _basis()
-    cosines = np.tile(np.maximum(normals @ panorama.directions(ROWS, 2 * ROWS).reshape(-1, 3).T, 0), 2)
-    wanted = panorama.irradiance(panorama.resize(target, 2 * ROWS), normals).T.astype(float)
+    basis, cosines = _basis(), np.tile(_cosines(ROWS), 2)
     if not (wanted.any() and light.any()):
         return np.zeros((2, ROWS, 2 * ROWS, 3))
     level = wanted.mean() / (light @ cosines.T).mean()
