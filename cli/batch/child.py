@@ -28,9 +28,7 @@ def _attempt(action: Callable[..., Any], arguments: list[Any]) -> Any:
         return SoldNetError(str(error))
     except Exception as error:
         traceback.print_exc()
-        # Blender's operators raise a RuntimeError, and an importer's holds a whole traceback.
-        lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")]
-        return SoldNetError(lines[-1].removeprefix("Error: ") if lines else repr(error))
+        return SoldNetError(" ".join(f"Blender failed: {error}".split()))
 
 
 def _send(replies: IO[bytes], reply: Any) -> None:

@@ -122,7 +122,7 @@ def test_only_what_renders_counts_for_size_and_footing():
     bpy.ops.object.camera_add(location=far)
     model = stood(height=1)
     assert model.size == pytest.approx((1, 1, 1))
-    assert model.root.instance_collection.instance_offset[:] == pytest.approx((10, 20, 30))
+    assert bpy.data.collections["Model"].instance_offset[:] == pytest.approx((10, 20, 30))
     assert 40 < len(shown()) < 80
 
 
@@ -145,6 +145,19 @@ def test_a_models_own_lamp_is_scaled_with_it_and_the_studios_is_left_out():
     stood(height=1)
     (lamp,) = (thing for thing in bpy.context.scene.objects if thing.type == "LIGHT")
     assert (*lamp.matrix_world.translation, lamp.data.energy) == pytest.approx((0, -0.6, 0.5, 10), abs=1e-4)
+
+
+def test_metaballs_merge_and_show():
+    for x in (20, 21):
+        bpy.ops.object.metaball_add(location=(x, 0, 7))
+    width, depth, height = stood(height=1).size
+    assert width > 1.1 * depth and height == pytest.approx(1) and 18 < len(shown()) < 35
+
+
+def test_a_damaged_model_is_named():
+    Path("cut.glb").write_text("glTF..")
+    with pytest.raises(SoldNetError, match=r"^The model 'cut\.glb' cannot be read: .*$"):
+        opening.open_model(Path("cut.glb"))
 
 
 def points():

@@ -22,7 +22,7 @@ class Model:
 def assemble(scene: Any, name: str, height: float | None) -> Model:
     """The named object with its children, or else all that renders.
 
-    The root instances them, and they stay where they are. Moving them would upset their rigs and instances.
+    They are instanced, and stay where they are. Moving them would upset their rigs and instances.
     """
     if name and name not in scene.objects:
         raise SoldNetError(f"The model has no object named '{name}'")
@@ -36,22 +36,22 @@ def assemble(scene: Any, name: str, height: float | None) -> Model:
     low, high = measuring.span(np.vstack([contents.bounds[part] for part in parts if part in contents.bounds]))
     scale, foot = _scale(scene, high - low, height), (*(low + high)[:2] / 2, low[2])
 
-    root = bpy.data.objects.new("Model", None)
-    root.instance_type, root.instance_collection = "COLLECTION", bpy.data.collections.new("Model")
-    root.instance_collection.instance_offset, root.scale = foot, (scale,) * 3
+    root, body = bpy.data.objects.new("Model", None), bpy.data.objects.new("Body", None)
+    body.instance_type, body.instance_collection = "COLLECTION", bpy.data.collections.new("Model")
+    body.instance_collection.instance_offset, root.scale = foot, (scale,) * 3
     for part in parts:
-        if part in contents.bounds or _is_needed(part, contents):
-            root.instance_collection.objects.link(part)
+        if part.type != "META" and (part in contents.bounds or _is_needed(part, contents)):
+            body.instance_collection.objects.link(part)
             part.hide_viewport = False
     root.soldnet_anchor = bpy.data.objects.new("Foot", None)
-    lamps = [
-        _lamp(part, Matrix.Translation(-np.array(foot)) @ contents.poses[part], scale)
-        for part in parts
-        if part.type == "LIGHT" and part.data.type != "SUN" and part in contents.poses
-    ]
+    children = [body, root.soldnet_anchor]
+    for part in parts:
+        if part in contents.poses and (child := _as_child(part, scale)):
+            child.matrix_basis = Matrix.Translation(-np.array(foot)) @ contents.poses[part]
+            children.append(child)
     _empty(scene)
     scene.collection.objects.link(root)
-    for child in (root.soldnet_anchor, *lamps):
+    for child in children:
         child.parent = root
         scene.collection.objects.link(child)
     return Model(root, (high - low) * scale)
@@ -83,12 +83,16 @@ def _is_needed(part: Any, contents: measuring.Contents) -> bool:
     return part.is_holdout and not part.is_shadow_catcher and part in contents.poses
 
 
-def _lamp(original: Any, pose: Any, scale: float) -> Any:
-    """A copy that lights the scaled model as brightly as it lit the model."""
-    lamp = bpy.data.objects.new(original.name, original.data.copy())
+def _as_child(part: Any, scale: float) -> Any:
+    """What the root carries and does not instance, or None: a metaball, which cannot be, or the model's own lamp."""
+    if part.type == "META":  # balls merge by their names
+        name, part.name = part.name, "Replaced"
+        return bpy.data.objects.new(name, part.data)
+    if part.type != "LIGHT" or part.data.type == "SUN":
+        return None
+    lamp = bpy.data.objects.new(part.name, part.data.copy())
     lamp.data.animation_data_clear()
-    lamp.matrix_basis = pose
-    lamp.data.energy *= scale**2
+    lamp.data.energy *= scale**2  # as bright on the scaled model as it was before
     return lamp
 
 

@@ -23,6 +23,14 @@ BALL_COLOUR = (0.4, 0.4, 0.4, 1)
 
 def open_model(path: Path | None) -> None:
     """None gives a grey ball."""
+    try:
+        _open(path)
+    except RuntimeError as error:  # an importer's holds a whole traceback
+        lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")]
+        raise SoldNetError(f"The model '{path}' cannot be read: {lines[-1].removeprefix('Error: ')}") from error
+
+
+def _open(path: Path | None) -> None:
     if path and path.suffix.lower() == ".blend":
         bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
         _clear_set_up(bpy.context.scene)

@@ -54,7 +54,9 @@ def _window(scene: Any, camera: Any, bounds: np.ndarray) -> np.ndarray:
 def _outline(scene: Any, camera: Any, root: Any, window: np.ndarray, frame: np.ndarray, scratch: Path) -> np.ndarray:
     """(n, 4) pixels of the unlit model alone. Only Cycles knows what its materials let through."""
     trial = bpy.data.scenes.new("Outline")
-    trial.collection.objects.link(root)
+    for part in (root, *root.children):
+        if part.type != "LIGHT":
+            trial.collection.objects.link(part)
     trial.camera, trial.frame_current, render = camera, scene.frame_current, trial.render
     zoom = min(OUTLINE_SIDE / (np.ptp(window, axis=0) * frame).max(), LARGEST_SIDE / frame.max())
     pixels = np.ceil(frame * zoom).astype(int)
