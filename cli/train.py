@@ -45,7 +45,9 @@ def add_parser(subparsers: Any) -> None:
     train.add_argument(
         "--size", choices=SIZES, help="networks and schedules; the first two suit a CPU (default: small)"
     )
-    train.add_argument("--pictures", type=COUNT, help="that the tiny size's frozen backbone reads (default: 12000)")
+    train.add_argument(
+        "--pictures", type=COUNT, help="that a frozen backbone reads, for the two CPU sizes (default: 12000)"
+    )
     train.add_argument("--start", type=Path, metavar="DIR", help="weights of the same width to fine-tune")
     train.add_argument("--steps", type=COUNT, help="in place of each stage's own number")
     train.add_argument("--batch-size", type=COUNT, help="for each device, in place of each stage's own")
@@ -103,13 +105,20 @@ def _make_data(arguments: argparse.Namespace) -> None:
 
 
 def _train(arguments: argparse.Namespace) -> None:
+    from ..training.data.shards import OldCities
     from ..training.fit import Run, train
 
     options = {
         name: value for name, value in vars(arguments).items() if name in Run.__annotations__ and value is not None
     }
     for stage in STAGES if arguments.stage == "all" else [arguments.stage]:
-        train(stage, Run(folder=arguments.out, **options))
+        try:
+            train(stage, Run(folder=arguments.out, **options))
+        except OldCities as error:
+            if arguments.stage != "all":
+                raise
+            print(f"soldnet: warning: the other stages are done. {error}", file=sys.stderr)
+            return
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:

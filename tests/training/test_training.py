@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,9 +22,15 @@ from torch.utils.data import default_collate
 pytest.importorskip("bpy")
 pytest.importorskip("lightning")
 from soldnet.cli.demo.textures import write_textures
+from soldnet.model_core.geometry.surfaces import Geometry
+from soldnet.model_core.networks.shape_net import cell_rays
 from soldnet.training import fit
+from soldnet.training.data import shape_samples
 from soldnet.training.scoring import crops
+from soldnet.training.scoring.observations import Observations
+from soldnet.training.scoring.shape_scores import score_geometry
 from soldnet.training.stages.global_stage import GlobalStage
+from soldnet.training.stages.muon import Muon
 
 
 def soldnet(*arguments):
@@ -82,7 +89,7 @@ def test_all_stages_train_and_the_result_loads_and_scores(data, dataset, tmp_pat
     options = ["--size", "tiny", "--steps", "1", "--batch-size", "2", "--pictures", "4", "--workers", "0"]
     assert main(["train", "all", "--dataset", str(dataset), "--out", str(tmp_path), *options]) == 0
     assert np.isfinite(Estimator.load(tmp_path).estimate(np.zeros((8, 8, 3), np.uint8)).at(0.5, 0.5).panorama()).all()
-    assert len(list(tmp_path.glob("logs/*/events*"))) == 4
+    assert len(list(tmp_path.glob("logs/*/events*"))) == 6
     assert (
         main(
             [
@@ -204,3 +211,48 @@ def test_a_corrupt_shard_is_named(dataset, tmp_path, capsys):
     (tmp_path / "dataset/train/real-hdr-first.exr.npz").write_text("junk")
     assert main(["train", "global", "--dataset", str(tmp_path / "dataset"), "--out", str(tmp_path)]) == 1
     assert "real-hdr-first.exr.npz is damaged" in capsys.readouterr().err
+
+
+def test_version_1_cities_train_all_but_the_shape(tmp_path, monkeypatch, capsys):
+    released = Path(__file__).parents[1] / "data" / "released"
+    monkeypatch.setattr("soldnet.cli.train.STAGES", ("shape", "surroundings"))
+    options = ["--dataset", str(released / "dataset"), "--out", str(tmp_path), "--start", str(released / "weights")]
+    assert main(["train", "shape", *options]) == 1 and "shards of version 1" in capsys.readouterr().err
+    assert main(["train", "all", *options]) == 0 and "warning" in capsys.readouterr().err
+
+
+def test_shape_labels_lift_level_ground_to_its_plane(dataset):
+    record, grounds = shards.read(dataset / "train" / "city-00000.npz")[0], 0
+    for seed in range(12):
+        sample = shape_samples.draw(np.random.default_rng(seed), record, 4 / 3, 48)
+        rays = cell_rays(torch.from_numpy(sample["lens"])[None], *sample["ground"].shape)[0].permute(1, 2, 0).numpy()
+        near = sample["ground"] & (sample["log_distance"] < 1.5)
+        grounds += near.sum()
+        np.testing.assert_allclose((rays[..., 2] * np.exp(sample["log_distance"]))[near], -1, atol=0.25)
+        assert ((rays * sample["normals"]).sum(-1)[sample["solid"]] < 0.1).mean() > 0.9  # they face the camera
+    assert grounds > 100
+
+
+def test_true_geometry_scores_as_perfect_and_a_scaled_one_by_its_scale(dataset):
+    record = shards.unpacked(shards.read(dataset / "train" / "city-00000.npz")[0])
+    distance = np.where(record["distance"] > 0, record["distance"] / record["height"], np.inf)
+    for scale in (1, 1.3):
+        found = Observations()
+        score_geometry(Geometry(scale * distance, 2 * record["normals"] - 1, distance, distance), record, found)
+        assert found["depth"] and [error for _, error in found["depth"]] == pytest.approx(
+            [scale - 1] * len(found["depth"]), abs=1e-5
+        )
+
+
+def test_muon_fits_a_matrix_and_resumes_from_its_state():
+    torch.manual_seed(0)
+    layer, inputs, target = torch.nn.Linear(24, 16), torch.randn(64, 24), torch.randn(24, 16) / 5
+    optimiser = Muon(layer.parameters(), 0.01)
+    for step in range(150):
+        if step == 50:
+            state, optimiser = optimiser.state_dict(), Muon(layer.parameters(), 0.01)
+            optimiser.load_state_dict(state)
+        optimiser.zero_grad()
+        (loss := (layer(inputs) - inputs @ target - 0.3).square().mean()).backward()
+        optimiser.step()
+    assert loss < 0.01

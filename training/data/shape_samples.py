@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model_core import Camera, SoldNetError, panorama
+from ...model_core import Camera, panorama
 from ...model_core.networks.backbone import PATCH
 from ...model_core.networks.hourglass import CELLS_PER_PATCH
 from ...model_core.networks.photo_net import patch_grid
@@ -13,7 +13,7 @@ from ...model_core.sampling import resample
 from . import views
 from .develop import develop, remixed
 from .samples import Sample
-from .shards import Record
+from .shards import OldCities, Record
 
 # Width over height, with their odds. The widest are what a car's camera sees.
 ASPECTS = {4 / 3: 0.36, 16 / 9: 0.2, 3.3: 0.26, 3 / 4: 0.18}
@@ -76,7 +76,7 @@ class ShapePictures:
     def __init__(self, cities: list[Record], patches: int) -> None:
         self.patches, self.views = patches, [record for record in cities if "distance" in record]
         if not self.views:
-            raise SoldNetError("The dataset's cities have no distances. Render new ones with `soldnet data`")
+            raise OldCities
 
     def batch(self, rng: np.random.Generator, size: int) -> list[tuple[Sample, str]]:
         aspect = float(rng.choice(list(ASPECTS), p=list(ASPECTS.values())))

@@ -19,6 +19,14 @@ EXACT_LEVELS = 4095
 Record = dict[str, Any]
 
 
+class OldCities(SoldNetError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The shape and surroundings stages need cities with their distances and passes, which shards of version 1 "
+            "lack. Render some into a new folder with `soldnet data`"
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Packed:
     """A non-negative map stored as a picture of log(1 + value / knee), so that its error is relative."""

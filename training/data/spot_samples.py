@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...model_core import Camera, SoldNetError, panorama
+from ...model_core import Camera, panorama
 from ...model_core.networks.backbone import PATCH
 from ...model_core.networks.photo_net import patch_grid
 from ...model_core.networks.shape_net import lens
@@ -13,7 +13,7 @@ from ...model_core.sampling import resample
 from . import shards, views
 from .develop import develop, remixed
 from .samples import COLUMN, Sample, aim_in_panorama, moved_point, random_sun_gain, reframe
-from .shards import Record
+from .shards import OldCities, Record
 
 SPOTS, MAP_WIDTH = 4, 64  # the maps are halved, which averages the probes' noise
 REAL_SHARE, REAL_WEIGHT = 0.2, 0.5
@@ -125,7 +125,7 @@ class SpotPictures:
         self.panoramas = [shards.unpacked(record) for record in panoramas if "ambient" in record]
         self.views = [dict(record) for record in cities if len(record["probes"]) == SPOTS and "sun_pass" in record]
         if not self.views:
-            raise SoldNetError("The dataset's cities have no probes and passes. Render new ones with `soldnet data`")
+            raise OldCities
         for first, second in pairwise(self.views):
             if (first["file"], first["view"]) == (second["file"], second["view"]):
                 first["other"], second["other"] = second, first
