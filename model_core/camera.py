@@ -1,7 +1,7 @@
 """A pinhole camera, on the axes of `panorama`: alone it looks along the heading, and a view stands it in a world."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -138,12 +138,6 @@ class View:
     camera: Camera
     yaw: float = 0
     position: tuple[float, float, float] = (0, 0, 0)
-
-    @classmethod
-    def from_plain(cls, fields: dict[str, Any]) -> "View":
-        """The inverse of `dataclasses.asdict`, through JSON."""
-        camera = Camera(**fields["camera"] | {"shift": tuple(fields["camera"]["shift"])})
-        return cls(camera, fields["yaw"], tuple(fields["position"]))
 
     @classmethod
     def from_frame(cls, position: ArrayLike, centre: np.ndarray, right: np.ndarray, up: np.ndarray) -> "View":

@@ -2,16 +2,15 @@
 
 import bpy
 
-from . import jobs
+from . import jobs, properties
 from .actions import live
-from .scene import state
 from .ui import install as install_buttons
 from .ui import operators, panel, picking, preferences_page, previews
 
 CLASSES = (
     *preferences_page.CLASSES,
     *install_buttons.CLASSES,
-    *state.CLASSES,
+    *properties.CLASSES,
     *operators.CLASSES,
     *picking.CLASSES,
     *panel.CLASSES,
@@ -21,7 +20,7 @@ CLASSES = (
 def register() -> None:
     for cls in CLASSES:
         bpy.utils.register_class(cls)
-    state.register()
+    properties.register()
     live.register()
 
 
@@ -29,6 +28,6 @@ def unregister() -> None:
     live.unregister()
     jobs.shut_down()
     previews.clear()
-    state.unregister()
+    properties.unregister()
     for cls in reversed(CLASSES):
         bpy.utils.unregister_class(cls)

@@ -13,11 +13,11 @@ import bpy
 
 from .. import register, unregister
 from ..model_core import LocalLight, SoldNetError
-from . import jobs, rig
-from .actions import bake, editing, export, lighting, photo_setup
-from .actions.editing import edit, mark_holdouts, reset_edits
+from . import jobs
+from .actions import arrange, bake, estimate, export, live, load, restore
+from .actions import edit as editing
+from .actions.transaction import open_scene
 from .jobs import stop_worker
-from .scene import state
 
 __all__ = [
     "SoldNetError",
@@ -55,34 +55,41 @@ def _path(path: PathLike) -> Path:
     return Path(bpy.path.abspath(os.fspath(path)))
 
 
-def load_photo(scene: Any, path: PathLike, camera: Any = None) -> Any:
-    """Put a photo behind a camera, and return that camera. One that you pass keeps its place and lens."""
-    return jobs.finish(photo_setup.load(scene, _path(path), camera))[0]
+def load_photo(scene: Any, path: PathLike, camera: Any = None, max_side: int | None = None) -> Any:
+    """Put a photo behind a camera, and return that camera. One that you pass keeps its place and lens.
+
+    With `max_side`, a larger photo is reduced to that many pixels first.
+    """
+    if max_side is not None and not (isinstance(max_side, int) and max_side >= 4):
+        raise SoldNetError(f"max_side must be a whole number from 4 up, not {max_side!r}")
+    return jobs.finish(load.load(scene, _path(path), camera, max_side))[0]
 
 
 def match_camera(scene: Any, camera: Any) -> None:
     """Give the camera its photo's lens, pitch and roll."""
-    jobs.finish(photo_setup.match_camera(scene, camera))
+    jobs.finish(load.match_camera(scene, restore.resume(scene, camera)))
 
 
 def stand_at(scene: Any, camera: Any, thing: Any, u: float, v: float) -> None:
-    """Stand an object on the ground where the photo shows (u, v)."""
-    editing.stand_at(scene, camera, thing, u, v)
+    """Stand an object on what the photo shows at (u, v)."""
+    jobs.finish(arrange.stand_at(scene, restore.resume(scene, camera), thing, u, v))
 
 
 def estimate_lighting(
     scene: Any, camera: Any, objects: Iterable[Any], shadow: Sequence[Sequence[float]] | None = None
 ) -> str:
-    """Give each object the light of its spot. Returns why the photo is outside the model's reach, or "".
+    """Give each object the light of its spot. Returns a warning, or "".
 
-    `shadow` is the (u, v) of an upright thing's foot, its top and its shadow's tip.
+    It warns of a photo outside the model's reach, and of an object that will not be seen. `shadow` is the (u, v) of
+    an upright thing's foot, its top and its shadow's tip.
     """
-    return jobs.finish(lighting.estimate(scene, camera, list(objects), shadow=shadow))
+    hint = None if shadow is None else estimate.checked_shadow(shadow)
+    return jobs.finish(estimate.estimate(scene, restore.resume(scene, camera), list(objects), shadow=hint))
 
 
 def setup_composite(scene: Any, camera: Any, objects: Iterable[Any] = ()) -> None:
     """Add the shadow catcher and the compositor's nodes. `objects` are lit first, if nothing is lit yet."""
-    jobs.finish(editing.setup_composite(scene, camera, list(objects)))
+    jobs.finish(arrange.setup_composite(scene, restore.resume(scene, camera), list(objects)))
 
 
 def bake_lighting(
@@ -90,20 +97,36 @@ def bake_lighting(
 ) -> str:
     """As `estimate_lighting`, for each frame of a range, which is the scene's by default."""
     first, last = scene.frame_start if start is None else start, scene.frame_end if end is None else end
-    return jobs.finish(bake.bake(scene, camera, list(objects), first, last))
+    return jobs.finish(bake.bake(scene, restore.resume(scene, camera), list(objects), first, last))
+
+
+def edit(scene: Any, **changes: Any) -> None:
+    """Set edits by the names of `Scene.edit`. Donors are images; None clears one, `sunny` or `sun_visibility`."""
+    jobs.finish(editing.edit(scene, changes))
+
+
+def reset_edits(scene: Any) -> None:
+    """Go back to the estimate: clear the edits, their keyframes and the shadow hint."""
+    jobs.finish(editing.reset(scene))
+
+
+def mark_holdouts(scene: Any, objects: Iterable[Any], holdout: bool = True) -> None:
+    """Make objects stand for things in the photo: they hide what is behind them, catch shadows and reflect it."""
+    jobs.finish(arrange.mark_holdouts(scene, objects, holdout))
 
 
 def light_of(scene: Any, thing: Any) -> LocalLight:
     """An object's light at the current frame, edits included."""
+    open_scene(scene)
     return export.local_light(scene, export.light_of(scene, thing))
 
 
 def export_map(scene: Any, thing: Any, path: PathLike, height: int = 512) -> None:
     """Write an object's map, with its sun, as .exr or .hdr."""
+    live.catch_up(scene)
     jobs.finish(export.export_map(scene, thing, _path(path), height))
 
 
 def remove_lighting(scene: Any) -> None:
-    """Remove the lighting and the composite, and bring back the scene's own world, lamps and settings."""
-    state.of(scene)
-    rig.remove(scene)
+    """Give back everything that the add-on changed: the world, the lamps, the camera and the settings."""
+    restore.restore(scene, keep_photo=True)

@@ -7,6 +7,9 @@ import bpy
 FIVE = bpy.app.version >= (5, 0)
 MIX_NODE = "ShaderNodeMixRGB" if FIVE else "CompositorNodeMixRGB"
 MATH_NODE = "ShaderNodeMath" if FIVE else "CompositorNodeMath"
+COMPOSITOR_SWITCH = ("compositing_node_group", None) if FIVE else ("use_nodes", False)  # a scene's, and its off
+COMPOSITOR_TREE = "compositing_node_group" if FIVE else "node_tree"
+OUTPUT_NODE = "NodeGroupOutput" if FIVE else "CompositorNodeComposite"
 
 
 def shader_tree(owner: Any) -> Any:
@@ -30,9 +33,22 @@ def start_compositor(scene: Any) -> tuple[Any, Any]:
     tree = compositor_tree(scene)
     if FIVE and not any(getattr(item, "in_out", None) == "OUTPUT" for item in tree.interface.items_tree):
         tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
-    kind = "NodeGroupOutput" if FIVE else "CompositorNodeComposite"
-    output = next((node for node in tree.nodes if node.bl_idname == kind), None) or tree.nodes.new(kind)
-    return tree, output.inputs[0]
+    return tree, (output_node(tree) or tree.nodes.new(OUTPUT_NODE)).inputs[0]
+
+
+def new_compositor(role: str) -> Any:
+    """The value of COMPOSITOR_SWITCH that turns a compositor on. Before Blender 5 a scene has only the one."""
+    if not FIVE:
+        return True
+    tree = bpy.data.node_groups.new("Compositor", "CompositorNodeTree")
+    tree[role] = "compositor"
+    return tree
+
+
+def output_node(tree: Any) -> Any:
+    """The one whose picture is the render's, if there is any."""
+    outputs = [node for node in tree.nodes if node.bl_idname == OUTPUT_NODE]
+    return max(outputs, key=lambda node: (getattr(node, "is_active_output", 0), node.inputs[0].is_linked), default=None)
 
 
 def stop_compositor(scene: Any) -> None:
@@ -74,6 +90,11 @@ def set_blur(node: Any, radius: int) -> None:
 def set_bilinear(node: Any) -> None:
     if not FIVE:  # where it is the default
         node.filter_type = "BILINEAR"
+
+
+def strips(scene: Any) -> Any:
+    editor = scene.sequence_editor
+    return (editor.strips_all if bpy.app.version >= (4, 4) else editor.sequences_all) if editor else ()
 
 
 def set_still_format(settings: Any, name: str) -> None:

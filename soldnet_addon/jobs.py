@@ -1,36 +1,39 @@
 """Work that waits for the worker, written once for scripts and for the interface.
 
-A job is a generator. It yields a future and gets its result, or yields a line about its progress. It changes
-the scene only after its last request, so a job that fails or is cancelled leaves nothing behind.
+A job is a generator. It yields a future and gets its result, or yields a line about its progress.
 """
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass
-from typing import Any, Protocol
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, TypeVar
 
 from ..model_core import SoldNetError
 from ..model_core.worker.client import Worker
+from ..model_core.worker.protocol import Answer, Content, Hello, Keep, Request, Source
 from . import preferences
 
-Job = Generator[Future[Any] | str, Any, Any]
+Reply = TypeVar("Reply")
+Step = Future[Answer] | str
+Job = Generator[Step, Any, Any]
 
 
-class Source(Protocol):
-    """A picture for the worker, as `Service` describes it."""
+class Picture(Protocol):
+    """Something of Blender's that the worker can be sent."""
 
-    def describe(self) -> dict[str, Any]: ...
-    def content(self) -> Any: ...
+    def describe(self) -> Source: ...
+    def content(self) -> Content: ...
 
 
 class Run:
     """A job under way. There is one at a time."""
 
-    def __init__(self, job: Job, text: str = "") -> None:
+    def __init__(self, job: Job, text: str = "", is_upkeep: bool = False) -> None:
         if session.run:
             session.run.cancel()
-        self.job, self.text, self.result = job, text, None
-        self._future: Future[Any] | None = None
+        self.job, self.text, self.is_upkeep, self.result = job, text, is_upkeep, None
+        self._future: Future[Answer] | None = None
         session.run = self
 
     @property
@@ -74,38 +77,91 @@ class Session:
     worker: Worker | None = None
     run: Run | None = None
     problem: str = ""  # why the latest job in the background failed
+    attempted: str = ""  # the cause of that job
+    advice: tuple[str, ...] = ()  # why objects are out of sight in the scene on screen
+    fallback: str = ""  # why the estimator has left the accelerator for the CPU
+    put_away: dict[int, tuple[int, int]] = field(default_factory=dict)  # restored scenes' cameras and photos, by id
 
 
 session = Session()
 
 
-def finish(job: Job) -> Any:
+def finish(job: Generator[Step, Any, Reply]) -> Reply:
     """Do a job now, and return its result."""
     run = Run(job)
     run.advance(wait=True)
-    return run.result
+    return run.result  # pyright: ignore[reportReturnType]
 
 
-def ask(operation: str, sources: dict[str, Source] | None = None, **arguments: Any) -> Job:
-    """Call the worker, sending it the contents of only those pictures that it lacks."""
-    if sources is None:
-        return (yield _worker().ask(operation, arguments))
-    described = {role: source.describe() for role, source in sources.items()}
-    while True:
-        reply = yield _worker().ask(operation, arguments | {"sources": described})
-        if "missing" not in reply:
-            return reply
-        for role in reply["missing"]:
-            described[role]["content"] = sources[role].content()
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """Keep the handlers from starting a job while the scene is being changed."""
+    run = Run(step for step in ())
+    try:
+        yield
+    finally:
+        run.cancel()
 
 
-def _worker() -> Worker:
-    if session.worker and (not session.worker.alive or session.worker.settings != preferences.worker_settings()):
+def ask(request: Request[Reply], pictures: Iterable[Picture] = ()) -> Generator[Step, Any, Reply]:
+    """Ask the worker, sending it the contents of only those pictures that it lacks."""
+    pictures = list(pictures)
+    try:
+        return (yield from _ask(request, pictures))
+    except _AcceleratorFailed:
+        return (yield from _ask(request, pictures))
+
+
+def on_one_worker(make_job: Callable[[], Job]) -> Job:
+    """A job whose requests build on each other, done again if the worker moves to the CPU on the way."""
+    before = session.fallback
+    try:
+        return (yield from make_job())
+    except SoldNetError:
+        if session.fallback == before:
+            raise
+    return (yield from make_job())
+
+
+class _AcceleratorFailed(SoldNetError):
+    pass
+
+
+def _ask(request: Request[Any], pictures: list[Picture]) -> Job:
+    worker = yield from _worker()
+    while (answer := _checked(worker, (yield worker.ask(request)))).missing:
+        contents = {picture.describe(): picture for picture in pictures}
+        for source in dict.fromkeys(answer.missing):
+            if source not in contents:
+                raise SoldNetError(f"'{source.name}' changed while it was being read. Try again")
+            _checked(worker, (yield worker.ask(Keep(source, contents[source].content()))))
+    return answer.reply
+
+
+def _checked(worker: Worker, answer: Answer) -> Answer:
+    if answer.is_last and worker.is_accelerated:
+        session.fallback = f"The graphics card failed, so the estimator runs on the CPU. {answer.error}"
+        raise _AcceleratorFailed(answer.error)
+    if answer.error:
+        raise SoldNetError(answer.error)
+    session.fallback = answer.fallback or session.fallback
+    return answer
+
+
+def _worker() -> Generator[Step, Any, Worker]:
+    settings = preferences.worker_settings()
+    if session.fallback and not (session.worker and session.worker.alive and session.worker.settings == settings):
+        settings = replace(settings, device="cpu")
+    if session.worker and (not session.worker.alive or session.worker.settings != settings):
         stop_worker()
-    if not session.worker:
-        preferences.require_packages()
-        session.worker = Worker(preferences.worker_settings())
-    return session.worker
+    if session.worker:
+        return session.worker
+    preferences.require_packages()
+    worker = session.worker = Worker(settings)
+    yield "Starting the estimator"
+    worker.is_accelerated = bool(_checked(worker, (yield worker.ask(Hello()))).reply)
+    yield "Reading the photo"
+    return worker
 
 
 def stop_worker() -> None:
@@ -116,6 +172,8 @@ def stop_worker() -> None:
 
 
 def shut_down() -> None:
+    """The next worker tries the accelerator again."""
     if session.run:
         session.run.cancel()
     stop_worker()
+    session.fallback = ""

@@ -35,6 +35,11 @@ def make_plate(data: bytes, photo: Photo) -> tuple[bytes, str]:
     return _encode_png(pixels), ".png"
 
 
+def small_plate(photo: Photo) -> tuple[bytes, str]:
+    """The same for a photo as it was read, reduced and in 8 bits."""
+    return _encode_png(photo.pixels), ".png"
+
+
 def _gather(picture: Picture) -> np.ndarray:
     pixels = np.empty((picture.size[1], picture.size[0], 3), picture.depth)
     for top, bottom in bands(picture.size):

@@ -26,6 +26,7 @@ COMPASS_ERROR = 12.0
 MIN_SUPPORT = 0.8  # how likely the picture must find a candidate, where 1 is no better than a guess
 WRONG_TIME = 0.5  # the weight of "none of these", on the scale of `_moments`
 WRONG_COMPASS = 0.25  # the share of headings that no reading explains
+DISCREET_STEP, DISCREET_WEIGHT = 4, 3.0  # degrees that a stored sun is rounded to; its weight
 CIVIL_ZONES = {-1: 0.05, 0: 0.45, 1: 0.4, 2: 0.1}  # hours by which clocks run ahead of their meridian
 
 
@@ -89,6 +90,26 @@ def fuse(directions: np.ndarray, probabilities: np.ndarray, hints: Sequence[Cand
         return probabilities, PICTURE
     fused = probabilities * (WRONG_TIME + sum(ratios.values()))
     return (fused / fused.sum()).astype(probabilities.dtype), max(evidence, key=evidence.__getitem__)
+
+
+def discreet(hints: Sequence[Candidate], sun: np.ndarray | None, source: str) -> tuple[Candidate, ...]:
+    """What may be stored of the candidates: the one that the estimate rests on, rounded.
+
+    Several exact suns can be solved for the place. One rough sun says no more than the picture's shadows do.
+    With no estimate, `sun` is None, and the weightiest candidate is kept.
+    """
+    if not hints or source == PICTURE:
+        return ()
+    if sun is None:
+        best = max(hints, key=lambda hint: hint.weight)
+        bearings = [bearing for _, bearing in best.azimuths[:1]]
+    else:
+        azimuth, elevation = map(float, panorama.to_angles(sun))
+        best = min(hints, key=lambda hint: abs(hint.elevation - elevation))
+        readings = [bearing for _, bearing in best.azimuths if source == COMPASS]
+        bearings = sorted(readings, key=lambda bearing: abs(panorama.wrap(bearing - azimuth)))[:1]
+    height, *bearings = (DISCREET_STEP * round(angle / DISCREET_STEP) for angle in (best.elevation, *bearings))
+    return (Candidate(DISCREET_WEIGHT, height, tuple((1.0, bearing) for bearing in bearings)),)
 
 
 def _moments(capture: "Capture", longitude: float) -> list[tuple[float, datetime]]:

@@ -1,1 +1,1 @@
-"""The estimator in a process of its own. `client` and `messages` need only NumPy."""
+"""The estimator in a process of its own. `client`, `launch`, `messages` and `protocol` need only NumPy."""

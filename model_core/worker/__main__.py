@@ -4,49 +4,47 @@ import os
 import signal
 import sys
 import traceback
-from functools import cache
-from typing import Any
+from typing import IO
 
+from .. import records
 from ..errors import SoldNetError
-from . import launch, messages
+from . import launch, messages, protocol
+from .protocol import Answer
 
 
-@cache
-def _service() -> Any:
-    from .service import Service
+def _failure(error: Exception) -> Answer:
+    if problem := launch.package_problem(error):
+        return Answer(error=problem, is_last=True)
+    if isinstance(error, SoldNetError | OSError):
+        return Answer(error=str(error))
+    traceback.print_exc()
+    if isinstance(error, MemoryError) or "out of memory" in str(error):
+        return Answer(error="The estimator ran out of memory. Stop any render and try again", is_last=True)
+    return Answer(error=f"The estimator failed: {error!r}", is_last=True)
 
-    return Service(sys.argv[1] or None, sys.argv[2] or None)
 
+def serve(requests: IO[bytes], answers: IO[bytes], device: str | None, weights: str | None) -> None:
+    service, answer = None, Answer()
+    while not answer.is_last:
+        try:
+            name, fields = messages.receive(requests)
+        except EOFError:
+            return
+        try:
+            from .service import Service  # here, so that a missing package is answered like any other failure
 
-def _answer(operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    """After anything but bad input the process ends, since its state, and the GPU's, is in doubt."""
-    try:
-        return {"value": getattr(_service(), operation)(**arguments)}
-    except Exception as error:
-        if problem := launch.package_problem(error):
-            return {"error": problem, "last": True}
-        if isinstance(error, SoldNetError | OSError):
-            return {"error": str(error)}
-        traceback.print_exc()
-        if isinstance(error, MemoryError) or "out of memory" in str(error):
-            advice = "Stop any render and try again, or set the device to CPU in SOLD-Net's preferences"
-            return {"error": f"The estimator ran out of memory. {advice}", "last": True}
-        return {"error": f"The estimator failed: {error!r}", "last": True}
+            service = service or Service(device, weights)
+            answer = service.answer(records.from_plain(getattr(protocol, name), fields))
+        except Exception as error:
+            answer = _failure(error)
+        messages.send(answers, records.to_plain(answer))
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for Blender to act on
-    replies = os.fdopen(os.dup(1), "wb")
+    answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what libraries print must not reach the pipe
-    while True:
-        try:
-            request = messages.receive(sys.stdin.buffer)
-        except EOFError:
-            return
-        reply = _answer(*request)
-        messages.send(replies, reply)
-        if reply.get("last"):
-            return
+    serve(sys.stdin.buffer, answers, sys.argv[1] or None, sys.argv[2] or None)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,18 @@
 """Start the worker, and ask it things without waiting."""
 
 import tempfile
+import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+from .. import records
 from ..errors import SoldNetError
 from . import launch, messages
+from .protocol import Answer, Request
+
+STALLED_AFTER = 600  # seconds for one request, which may have to download the backbone
 
 
 class Worker:
@@ -14,6 +20,7 @@ class Worker:
 
     def __init__(self, settings: launch.WorkerSettings) -> None:
         self.settings = settings
+        self.is_accelerated = False  # as its answer to `Hello` says
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `stop`)
         try:
             self.process: Any = launch.start(settings, self._log)
@@ -26,9 +33,9 @@ class Worker:
     def alive(self) -> bool:
         return self.process.poll() is None
 
-    def ask(self, operation: str, arguments: dict[str, Any]) -> Future[Any]:
-        """The reply of one of `Service`'s methods."""
-        return self._queue.submit(self._exchange, operation, arguments)
+    def ask(self, request: Request[Any]) -> Future[Answer]:
+        """A worker that dies or stalls gives an answer too, which says so."""
+        return self._queue.submit(self._exchange, request)
 
     def stop(self) -> None:
         self.process.kill()
@@ -37,18 +44,24 @@ class Worker:
             self.process.communicate()
         self._log.close()
 
-    def _exchange(self, operation: str, arguments: dict[str, Any]) -> Any:
+    def _exchange(self, request: Request[Any]) -> Answer:
+        watchdog = threading.Timer(STALLED_AFTER, self.process.kill)
+        watchdog.daemon = True
+        watchdog.start()
         try:
-            messages.send(self.process.stdin, [operation, arguments])
-            reply = messages.receive(self.process.stdout)
-        except (OSError, EOFError) as error:
-            status = self.process.wait()
-            self._log.seek(0)
-            lines = self._log.read().decode(errors="replace").strip().splitlines()
-            cause = lines[-1] if lines and status > 0 else "it was killed, perhaps for lack of memory"
-            raise SoldNetError(f"The estimator stopped ({cause}). Try again") from error
-        if reply.get("last"):
+            messages.send(self.process.stdin, [type(request).__name__, records.to_plain(request)])
+            answer = records.from_plain(Answer, messages.receive(self.process.stdout))
+        except (OSError, EOFError):
+            cause = self._last_words() if not watchdog.finished.wait(0.05) else "it stalled"
+            return Answer(error=f"The estimator stopped ({cause}). Try again", is_last=True)
+        finally:
+            watchdog.cancel()
+        if answer.is_last:
             self.process.wait()
-        if "error" in reply:
-            raise SoldNetError(reply["error"])
-        return reply["value"]
+        return replace(answer, reply=records.from_plain(request.reply_type(), answer.reply))
+
+    def _last_words(self) -> str:
+        status = self.process.wait()
+        self._log.seek(0)
+        lines = self._log.read().decode(errors="replace").strip().splitlines()
+        return lines[-1] if lines and status > 0 else "it was killed, perhaps for lack of memory"

@@ -13,8 +13,6 @@ def send(pipe: IO[bytes], message: Any) -> None:
     blob = bytearray()
 
     def encode(value: Any) -> Any:
-        if isinstance(value, np.generic):
-            return value.item()
         start = len(blob)
         blob.extend(value if isinstance(value, bytes) else value.tobytes())
         layout = {} if isinstance(value, bytes) else {"dtype": value.dtype.str, "shape": value.shape}

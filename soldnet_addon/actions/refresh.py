@@ -1,62 +1,77 @@
-"""Relighting the maps after an edit, and in Live mode after a move. The pass over the photo is reused."""
+"""Relighting after an edit, and in Live mode after a move. The pass over the photo is reused."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
-from .. import jobs, rig
-from ..rig import sun
-from ..scene import placement, state
+from ...model_core.worker.protocol import Light, Spot, Still
+from .. import jobs
+from ..rig import assembly, sun
+from ..scene import placement
 from ..scene.plate import Plate
-from . import lighting
+from . import bake, estimate, inputs, keeping
+from .inputs import Wanted
+from .transaction import transaction
 
-LAMP_EDITS = {"sun_azimuth", "sun_elevation", "sun_size", "sun_visibility"}  # these change the maps alone
+
+def light_again(scene: Any, camera: Any, composite: bool = False, afresh: bool = False) -> jobs.Job:
+    """Make the lighting again, the way that it was made before."""
+    if (frames := scene.soldnet.lighting.frames) and assembly.lit_objects(scene):
+        return bake.bake(scene, camera, [], *frames, composite=composite, afresh=afresh)
+    return estimate.estimate(scene, camera, [], composite, afresh=afresh, again=True)
 
 
-def _moved(scene: Any, depsgraph: Any) -> list[Any]:
+def moved(scene: Any, depsgraph: Any) -> list[Any]:
     own = scene.soldnet
     if not own.live or depsgraph.mode != "VIEWPORT":
         return []
-    return [one for one in own.lights if one.object and one.known.get("pose") != lighting.pose(one.object, depsgraph)]
+    return [
+        one.object for one in own.lights if one.object and one.standing.pose != placement.pose(one.object, depsgraph)
+    ]
 
 
-def is_stale(scene: Any, depsgraph: Any) -> bool:
+def is_stale(scene: Any, wanted: Wanted, things: Sequence[Any] = ()) -> bool:
     own = scene.soldnet
-    if not any(light.object for light in own.lights) or own.baked or own.version != state.FORMAT_VERSION:
-        return False
-    return lighting.signature(scene, depsgraph) != own.known["applied"] or bool(_moved(scene, depsgraph))
+    return not own.baked and (wanted.applied != own.lighting.applied or bool(things))
 
 
-def refresh(scene: Any, depsgraph: Any) -> jobs.Job:
-    own = scene.soldnet
-    before, applied, moved = own.known["applied"], lighting.signature(scene, depsgraph), _moved(scene, depsgraph)
-    changed = {name for name in before | applied if before.get(name) != applied.get(name)}
-    own.learn(applied=applied)  # now, so that a failure is not tried again at every redraw
-    for light in moved:
-        light.learn(pose=lighting.pose(light.object, depsgraph))
-    if rig.is_shared(scene):
-        return (yield from lighting.estimate(scene, own.camera, []))
+def refresh(
+    scene: Any, depsgraph: Any, wanted: Wanted, things: Sequence[Any] = (), then: Callable[[], None] = lambda: None
+) -> jobs.Job:
+    """`things` have moved. `then` sets the edits in the scene, once the maps for them have come."""
+    with transaction(scene) as changes:
+        own, before = scene.soldnet, scene.soldnet.lighting
+        plate = Plate.of(scene, own.camera)
+        ground = inputs.ground_height(scene, plate.camera)
+        places = dict(zip(things, placement.place(scene, depsgraph, things, ground) if things else [], strict=True))
+        is_edited = wanted.applied != before.applied
+        chosen = [index for index, light in enumerate(own.lights) if is_edited or not index or light.object in places]
+        spots = tuple(
+            inputs.spot_of(places[light.object], with_photo=bool(before.ground))
+            if light.object in places
+            else Spot(light.standing.point[None], light.standing.size)
+            for light in (own.lights[index] for index in chosen)
+        )
+        photo = plate.source(before.turn, before.frame)
+        request = Light(
+            Still(photo.describe(), before.view, before.shadow), spots, (wanted.edits,), wanted.donor_sources
+        )
+        lit = yield from jobs.ask(request, [photo, *wanted.stills])
 
-    plate = Plate.of(scene, own.camera)
-    ground = lighting.ground_height(scene, own.camera)
-    places = placement.place(scene, depsgraph, [light.object for light in moved], ground) if moved else []
-    lights = [light for light in own.lights if light.object and (changed or light in moved or light == own.lights[0])]
-    found = [places[moved.index(light)] if light in moved else None for light in lights]
-    maps_only = depsgraph.mode == "RENDER" or (not moved and changed <= LAMP_EDITS)  # a render's rig must stay
-    reply = yield from jobs.ask(
-        "light",
-        {"photo": plate.source(own.known["turn"], own.known["frame"])} | lighting.donors(scene),
-        view=own.known["view"],
-        shadow=lighting.shadow_hint(scene, plate),
-        edits=lighting.current_edits(scene, depsgraph),
-        spots=[
-            lighting.spot_of(one, bool(own.catcher)) if one else {name: light.known[name] for name in ("point", "size")}
-            for light, one in zip(lights, found, strict=True)
-        ],
-        catcher={"picture": False} if own.catcher and not maps_only else None,
-    )
-    for light, spot, one in zip(lights, reply["spots"], found, strict=True):
-        lighting.store_spot(light, spot, one)
-    if maps_only:
-        sun.draw_disc(scene, depsgraph)
-    else:
-        lighting.store_facts(scene, reply)
-        rig.build(scene)
+        changes.about_to_rebuild()
+        then()
+        for index, spot in zip(chosen, lit.spots, strict=True):
+            keeping.keep_spot(own.lights[index], spot, places.get(own.lights[index].object))
+        # The lamp's edits change the maps alone, and a render's rig must stay as it is.
+        same_weather = (wanted.edits.sunny, wanted.applied.donors) == (
+            before.applied.edits.sunny,
+            before.applied.donors,
+        )
+        if depsgraph.mode == "RENDER" or (same_weather and not things and own.built):
+            own.amend(applied=wanted.applied)
+            sun.draw_disc(scene, depsgraph if depsgraph.mode == "RENDER" else None)
+        else:
+            keeping.keep_lighting(
+                scene, replace(before, estimate=lit.estimate, bounce=lit.bounce, applied=wanted.applied)
+            )
+            assembly.build(scene)

@@ -1,29 +1,57 @@
-"""The composite: one node group after Render Layers, which puts the objects and their shadows on the plate."""
+"""The composite: one node group, which puts the objects and their shadows on the plate."""
 
+from functools import partial
 from typing import Any
 
 import bpy
 
 from .. import compat
+from ..scene import cameras, colour_spaces, ledger
 from ..scene.plate import Plate
-from . import overrides, parts
+from . import controls, parts, wiring
 from .nodes import Nodes
 
 DEAD_ZONE = 0.03  # the catcher's noise: a change smaller than this leaves the photo as it is
 SPECK_RADIUS = 5  # pixels
-# Any other view changes the photo's own pixels.
+INPUTS, OUTPUTS = ("Object", "Shadow Catcher", wiring.REPLACES), ("Image", "Object", "Shadow", "Photo")
+# With any others the photo's own pixels would change, or the objects would not have its light.
 SETTINGS = {
     "render.engine": "CYCLES",
     "render.film_transparent": True,
-    "render.use_compositing": True,
     "render.dither_intensity": 0,
+    "cycles.film_exposure": 1,
+}
+PLAIN_VIEW = {
     "view_settings.look": "None",
-    "view_settings.view_transform": "Standard",
     "view_settings.exposure": 0,
     "view_settings.gamma": 1,
     "view_settings.use_curve_mapping": False,
+    "view_settings.use_white_balance": False,
 }
+LAYER_SETTINGS = {"use": True, "use_solid": True, "material_override": None}
 SAMPLES, FACTORY_SAMPLES = 64, 4096
+
+
+def take_over(scene: Any, plate: Plate, layer: Any) -> None:
+    """Set the scene up to render the composite, from this view layer."""
+    shown, layers = plate.output, scene.view_layers
+    view = {"display_settings.display_device": shown.display, "view_settings.view_transform": shown.view}
+    settings: dict[Any, Any] = view | PLAIN_VIEW | SETTINGS
+    if scene.render.image_settings.color_management == "OVERRIDE":
+        settings |= {f"render.image_settings.{path}": value for path, value in (view | PLAIN_VIEW).items()}
+    settings |= {("view_layers", ledger.item(layers, layer), name): value for name, value in LAYER_SETTINGS.items()}
+    if len(layers) > 1:
+        settings["render.use_single_layer"] = False
+    if any(strip.type != "SOUND" for strip in compat.strips(scene)):
+        settings["render.use_sequencer"] = False
+    ledger.change(scene, scene, settings)
+    if scene.cycles.samples == FACTORY_SAMPLES:
+        ledger.change(scene, scene, {"cycles.samples": SAMPLES}, once=True)
+    cameras.look_through(scene, plate.camera)
+
+
+def is_saved_linear(scene: Any) -> bool:
+    return scene.render.image_settings.file_format in ("OPEN_EXR", "OPEN_EXR_MULTILAYER", "HDR")
 
 
 def _mix(nodes: Nodes, blend: str, first: Any, second: Any, **settings: Any) -> Any:
@@ -39,21 +67,23 @@ def _photo(nodes: Nodes, plate: Plate) -> Any:
         socket = nodes.add("CompositorNodeFlip", {0: socket}).outputs[0]
         compat.set_flip(socket.node, background.use_flip_x, background.use_flip_y)
     socket = nodes.add("CompositorNodeScale", {0: socket}, label="Fit the Frame").outputs[0]
-    compat.scale_to_render(socket.node, background.frame_method)
+    # A render's size is rounded to pixels, and fitting a photo of its shape into that would leave an edge bare.
+    has_same_shape = abs(render.resolution_x * plate.size[1] / plate.size[0] - render.resolution_y) < 1.5
+    compat.scale_to_render(socket.node, "STRETCH" if has_same_shape else background.frame_method)
     if any(background.offset) or background.rotation or background.scale != 1:
-        width, (x, y) = render.resolution_x * render.resolution_percentage / 100, background.offset
-        place = {
-            1: x * width,
-            2: y * width * plate.size[1] / plate.size[0],
-            3: -background.rotation,
-            4: background.scale,
-        }
-        socket = nodes.add("CompositorNodeTransform", {0: socket} | place).outputs[0]
-        compat.set_bilinear(socket.node)
-    return socket
+        node = nodes.add("CompositorNodeTransform", {0: socket, 3: -background.rotation, 4: background.scale})
+        size = {"width": (None, "render.resolution_x"), "percent": (None, "render.resolution_percentage")}
+        x, y = background.offset
+        for index, share in ((1, x), (2, y * plate.size[1] / plate.size[0])):
+            controls.drive(node.inputs[index], "default_value", f"{share:.6f}*width*percent/100", -1, **size)
+        compat.set_bilinear(node)
+        socket = node.outputs[0]
+    # Resampling blends the outermost pixels with the nothing around them.
+    cover = nodes.add("CompositorNodeSeparateColor", {0: socket}).outputs[3]
+    return _mix(nodes, "DIVIDE", socket, cover, label="Mend the Edges")
 
 
-def _shadow(nodes: Nodes, caught: Any, exponent: list[float]) -> Any:
+def _shadow(nodes: Nodes, caught: Any, exponent: Any) -> Any:
     noise = _mix(nodes, "DARKEN", _mix(nodes, "LIGHTEN", caught, 1 - DEAD_ZONE), 1 + DEAD_ZONE)
     clean = _mix(nodes, "DIVIDE", caught, noise, label="Drop the Noise")
     # A lone speck, where one ray met an object far away, is noise however bright it is.
@@ -76,66 +106,26 @@ def _shadow(nodes: Nodes, caught: Any, exponent: list[float]) -> Any:
     return nodes.add("CompositorNodeCombineColor", powers).outputs[0]
 
 
-def _new_group() -> Any:
-    group = bpy.data.node_groups.new(parts.named("Composite"), "CompositorNodeTree")
-    for side, names in (("INPUT", ("Object", "Shadow Catcher")), ("OUTPUT", ("Image", "Object", "Shadow", "Photo"))):
-        for name in names:
+def _group(scene: Any) -> Any:
+    make = partial(bpy.data.node_groups.new, parts.named("Composite"), "CompositorNodeTree")
+    group = parts.block(scene.soldnet, "composite", make)
+    present = {(item.in_out, item.name) for item in group.interface.items_tree}
+    for side, names in (("INPUT", INPUTS), ("OUTPUT", OUTPUTS)):
+        for name in [name for name in names if (side, name) not in present]:
             group.interface.new_socket(name, in_out=side, socket_type="NodeSocketColor").default_value = (1, 1, 1, 1)
     return group
 
 
-def _group_nodes(scene: Any) -> list[Any]:
-    tree, group = compat.compositor_tree(scene), scene.soldnet.composite
-    return [node for node in tree.nodes if node.type == "GROUP" and node.node_tree == group] if tree and group else []
-
-
-def _insert(scene: Any, group: Any) -> None:
-    """Whatever took the render's picture now takes the composite."""
-    scene.soldnet.learn(own_compositor=not compat.compositor_tree(scene))
-    tree, result = compat.start_compositor(scene)
-    layers = [node for node in tree.nodes if node.type == "R_LAYERS" and node.scene in (scene, None)]
-    source = next((node for node in layers if node.outputs[0].is_linked), layers[0] if layers else None)
-    if not source:
-        source = tree.nodes.new("CompositorNodeRLayers")
-        source.location.x, source.scene = result.node.location.x - 600, scene
-    overrides.change(
-        scene, f"view_layers.{max(scene.view_layers.find(source.layer), 0)}.cycles.use_pass_shadow_catcher", True
-    )
-    node = tree.nodes.new("CompositorNodeGroup")
-    node.node_tree, node.width, node.location = group, 200, source.location
-    source.location.x -= 320
-    for socket in [link.to_socket for link in source.outputs[0].links] + ([] if result.is_linked else [result]):
-        tree.links.new(node.outputs[0], socket)
-    tree.links.new(source.outputs[0], node.inputs[0])
-    tree.links.new(source.outputs["Shadow Catcher"], node.inputs[1])
-
-
 def build(scene: Any, plate: Plate) -> None:
-    own = scene.soldnet
-    group = parts.block(own, "composite", _new_group)
-    nodes = Nodes(group)
+    nodes = Nodes(_group(scene))
     rendered, caught = nodes.add("NodeGroupInput").outputs[:2]
-    photo, shadow = _photo(nodes, plate), _shadow(nodes, caught, own.known["bounce"]["exponent"])
+    photo, shadow = _photo(nodes, plate), _shadow(nodes, caught, scene.soldnet.lighting.bounce.exponent)
     # Black where the plate does not reach, and of the render's size.
     empty = nodes.add("CompositorNodeAlphaOver", compat.alpha_over_inputs(_mix(nodes, "MULTIPLY", shadow, 0.0), photo))
     shaded = _mix(nodes, "MULTIPLY", empty.outputs[0], shadow, label="Cast the Shadow")
     over = nodes.add("CompositorNodeAlphaOver", compat.alpha_over_inputs(shaded, rendered), label="Add the Objects")
-    nodes.add("NodeGroupOutput", dict(enumerate((over.outputs[0], rendered, shadow, photo))))
+    picture = over.outputs[0]
+    if not is_saved_linear(scene):
+        picture = colour_spaces.encoded(nodes.tree, picture, plate.output)
+    nodes.add("NodeGroupOutput", dict(enumerate((picture, rendered, shadow, photo))))
     nodes.arrange()
-    if not _group_nodes(scene):
-        for path, value in SETTINGS.items():
-            overrides.change(scene, path, value)
-        if scene.cycles.samples == FACTORY_SAMPLES:
-            overrides.change(scene, "cycles.samples", SAMPLES)
-        _insert(scene, group)
-
-
-def remove(scene: Any) -> None:
-    for node in _group_nodes(scene):
-        tree = node.id_data
-        for source in [link.from_socket for link in node.inputs[0].links]:
-            for socket in [link.to_socket for output in node.outputs[:2] for link in output.links]:
-                tree.links.new(source, socket)
-        tree.nodes.remove(node)
-        if scene.soldnet.known.get("own_compositor") and len(tree.nodes) <= 2:
-            compat.stop_compositor(scene)

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...model_core import colour, edits
 from .. import compat
+from ..scene import sun_lamp
 
 DEFAULTS = {
     "sun_gain": 1.0,
@@ -23,6 +24,7 @@ DEFAULTS = {
     "sun_visibility": 1.0,
 }
 CURVES = ("footage_exposure", "spot_visibility")  # estimated, and baked where they change
+EXPOSURE = "pow(2,exposure)*footage_exposure"
 _SLIDERS = {"sun_gain": (0, 4), "sky_gain": (0, 4), "exposure": (-3, 3), "sun_visibility": (0, 1)}
 _VARIABLE = re.compile(rf"\b({'|'.join((*DEFAULTS, *CURVES))})(\d?)\b")
 
@@ -49,7 +51,7 @@ def add(scene: Any) -> None:
         else:
             look.update(description="Set the sun's visibility yourself, for every object")
     own = scene.soldnet
-    for name, values in zip(CURVES, (own.known["exposures"], own.lights[0].known["visibility"]), strict=True):
+    for name, values in zip(CURVES, (own.lighting.exposures, own.lights[0].standing.visibility), strict=True):
         scene[key(name)] = float(values[0])
         follow_curve(scene, scene, path(name), values)
 
@@ -63,27 +65,37 @@ def put(scene: Any, name: str, value: Any) -> None:
         scene[key(name)] = type(DEFAULTS[name])(value)
 
 
-def clear_curves(scene: Any) -> None:
-    for name in CURVES:
+def remove(scene: Any) -> None:
+    _clear_edits(scene)
+    for name in (*CURVES, *DEFAULTS):
         if key(name) in scene:
             scene.driver_remove(path(name))
             del scene[key(name)]
+    animation = scene.animation_data
+    if animation and not (animation.drivers or animation.nla_tracks or compat.keyframed_curves(scene)):
+        scene.animation_data_clear()
+
+
+def _keyframes(scene: Any) -> list[Any]:
+    return [curve for curve in compat.keyframed_curves(scene) if curve.data_path in map(path, DEFAULTS)]
+
+
+def _clear_edits(scene: Any) -> None:
+    if _keyframes(scene) and (action := scene.animation_data.action).users > 1:  # with a copy of the scene
+        scene.animation_data.action = action.copy()
+    for curve in _keyframes(scene):
+        compat.keyframed_curves(scene).remove(curve)
+    scene.soldnet.weather = "AUTO"
+    for name in edits.DONORS:
+        setattr(scene.soldnet, name, None)
 
 
 def reset(scene: Any) -> None:
-    from . import sun
-
-    own, curves = scene.soldnet, compat.keyframed_curves(scene)
-    for curve in [curve for curve in curves if curve.data_path in map(path, DEFAULTS)]:
-        curves.remove(curve)
+    _clear_edits(scene)
     for name in ("sun_visibility", *DEFAULTS.keys() - {"sun_visibility"}):
         put(scene, name, DEFAULTS[name])
-    own.weather, own.shadow_photo = "AUTO", None
-    for name in edits.DONORS:
-        setattr(own, name, None)
-    if own.sun:
-        sun.reset_direction(own)
-        sun.reset_size(own)
+    sun_lamp.reset_direction(scene.soldnet)
+    sun_lamp.reset_size(scene.soldnet)
     scene.update_tag()
 
 
@@ -93,26 +105,26 @@ def fixed_visibility(scene: Any) -> float | None:
 
 def at_frame(scene: Any, values: Sequence[float]) -> float:
     """The current frame's one of a value for each baked frame, or the only one."""
-    start = (scene.soldnet.known["frames"] or [0])[0]
+    start = (scene.soldnet.lighting.frames or [0])[0]
     return float(np.interp(scene.frame_current - start, range(len(values)), values))
 
 
 def visibility_now(scene: Any, light: Any) -> float:
     """An object's share of the sun at the current frame: as fixed, or else as estimated."""
     fixed = fixed_visibility(scene)
-    return at_frame(scene, light.known["visibility"]) if fixed is None else fixed
+    return at_frame(scene, light.standing.visibility) if fixed is None else fixed
 
 
 def _light(scene: Any, kind: str) -> np.ndarray:
     """The RGB of the sun or the sky, at a luminance of 1."""
-    known = scene.soldnet.known
-    rgb = np.array(known["sun"]["irradiance"] if kind == "sun" else known["sky_radiance"])
+    estimate = scene.soldnet.lighting.estimate
+    rgb = estimate.sun.irradiance if kind == "sun" else estimate.sky_radiance
     return rgb / colour.luminance(rgb) if rgb.any() else np.ones(3)
 
 
 def gains(scene: Any) -> list[np.ndarray]:
     """What the drivers of `gain` now give: an RGB factor for the sky, and one for the sun."""
-    level = 2 ** scene[key("exposure")] * at_frame(scene, scene.soldnet.known["exposures"])
+    level = 2 ** scene[key("exposure")] * at_frame(scene, scene.soldnet.lighting.exposures)
     factors = []
     for kind in ("sky", "sun"):
         light, tint = _light(scene, kind), np.array(scene[key(f"{kind}_tint")])
@@ -122,32 +134,41 @@ def gains(scene: Any) -> list[np.ndarray]:
 
 
 def strength(kind: str) -> str:
-    return f"{kind}_gain*pow(2,exposure)*footage_exposure"
+    return f"{kind}_gain*{EXPOSURE}"
 
 
-def tint(scene: Any, kind: str, channel: int) -> str:
-    """`edits.tinted`, as an expression."""
-    shares = colour.LUMINANCE * _light(scene, kind)
-    luminance = "+".join(f"{share:.6f}*{kind}_tint{index}" for index, share in enumerate(shares))
-    return f"{kind}_tint{channel}/max({luminance},1e-6)"
+def tinted(scene: Any, kind: str, weights: Sequence[float]) -> str:
+    """A weighted sum of the channels of `edits.tinted`'s factor, as an expression."""
+
+    def total(shares: Any) -> str:
+        return "+".join(f"{share:.6f}*{kind}_tint{index}" for index, share in enumerate(shares) if share) or "0"
+
+    return f"({total(weights)})/max({total(colour.LUMINANCE * _light(scene, kind))},1e-6)"
 
 
 def visibility(estimated: str) -> str:
     return f"(sun_visibility if fix_visibility else {estimated})"
 
 
-def drive(scene: Any, owner: Any, prop: str, expression: str, index: int = -1, **others: Any) -> Any:
-    """Drive a property. The expression names controls, and `others`, which are (data-block, path)."""
+def drive(owner: Any, prop: str, expression: str, index: int = -1, **others: Any) -> Any:
+    """Drive a property. The expression names controls, and `others`, which are (data-block, path).
+
+    Controls, and paths whose block is None, are read from whichever scene is being rendered. So a copy of a scene
+    has its own edits from the start.
+    """
     owner.driver_remove(prop, index)
     curve = owner.driver_add(prop, index)
     curve.keyframe_points.clear()
     for modifier in list(curve.modifiers):
         curve.modifiers.remove(modifier)
-    found = {name + part: (scene, path(name) + (part and f"[{part}]")) for name, part in _VARIABLE.findall(expression)}
+    found = {name + part: (None, path(name) + (part and f"[{part}]")) for name, part in _VARIABLE.findall(expression)}
     for name, (block, data_path) in (found | others).items():
         variable = curve.driver.variables.new()
-        variable.name, target = name, variable.targets[0]
-        target.id_type, target.id, target.data_path = block.id_type, block, data_path
+        variable.name, variable.type = name, "SINGLE_PROP" if block else "CONTEXT_PROP"
+        target = variable.targets[0]
+        if block:
+            target.id_type, target.id = block.id_type, block
+        target.data_path = data_path
     curve.driver.expression = expression
     return curve
 
@@ -157,7 +178,7 @@ def follow_curve(scene: Any, owner: Any, prop: str, values: Sequence[float]) -> 
     if len(values) == 1:
         owner.driver_remove(prop)
         return
-    curve, start = drive(scene, owner, prop, "frame"), scene.soldnet.known["frames"][0]
+    curve, start = drive(owner, prop, "frame"), scene.soldnet.lighting.frames[0]
     curve.extrapolation = "CONSTANT"
     curve.keyframe_points.add(len(values))
     curve.keyframe_points.foreach_set("co", np.column_stack([start + np.arange(len(values)), values]).ravel())
@@ -165,9 +186,9 @@ def follow_curve(scene: Any, owner: Any, prop: str, values: Sequence[float]) -> 
     curve.update()
 
 
-def value_node(scene: Any, nodes: Any, label: str, expression: str, **others: Any) -> Any:
+def value_node(nodes: Any, label: str, expression: str, **others: Any) -> Any:
     socket = nodes.shader("Value", label=label)
-    drive(scene, socket, "default_value", expression, **others)
+    drive(socket, "default_value", expression, **others)
     return socket
 
 
@@ -175,5 +196,5 @@ def gain_node(scene: Any, nodes: Any, kind: str) -> Any:
     """The RGB factor that the edits put on the sky or the sun."""
     socket = nodes.shader("CombineXYZ", 1, 1, 1, label=f"{kind.title()} Gain")
     for channel, part in enumerate(socket.node.inputs):
-        drive(scene, part, "default_value", f"{strength(kind)}*{tint(scene, kind, channel)}")
+        drive(part, "default_value", f"{strength(kind)}*{tinted(scene, kind, np.eye(3)[channel])}")
     return socket

@@ -52,10 +52,11 @@ def _linked_sun(scene: Any, light: Any) -> Any:
     own = scene.soldnet
     copy = parts.thing(scene, light, "linked_sun", f"Sun: {light.object.name}", parts.sun_lamp)
     copy.parent, nodes = own.sun, Nodes(compat.shader_tree(copy.data))
-    controls.drive(scene, copy.data, "angle", "size", size=(own.sun.data, "angle"))
-    share = controls.value_node(scene, nodes, "Sun Visibility", sun.dimming(own))
-    irradiance = nodes.vector("MULTIPLY", own.known["sun"]["irradiance"], share, label="Irradiance")
-    _emit(copy.data, nodes, nodes.vector("MULTIPLY", irradiance, controls.gain_node(scene, nodes, "sun")), 1)
+    controls.drive(copy.data, "angle", "size", size=(own.sun.data, "angle"))
+    share = controls.value_node(nodes, "Sun Visibility", sun.dimming(own))
+    irradiance = nodes.vector("MULTIPLY", own.lighting.estimate.sun.irradiance, share, label="Irradiance")
+    edited = nodes.vector("MULTIPLY", irradiance, controls.gain_node(scene, nodes, "sun"))
+    _emit(copy.data, nodes, nodes.to_working_space(edited), 1)
     return copy
 
 

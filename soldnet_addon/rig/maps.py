@@ -10,7 +10,7 @@ from .nodes import Nodes
 
 def progress(own: Any, frame: float) -> float:
     """How far a frame is through the bake, 0 to 1."""
-    start, end = own.known["frames"] or (0, 0)
+    start, end = own.lighting.frames or (0, 0)
     return min(max((frame - start) / max(end - start, 1), 0), 1)
 
 
@@ -20,7 +20,7 @@ def _environment(nodes: Nodes, image: Any, direction: Any, label: str) -> Any:
 
 def _baked_layers(scene: Any, nodes: Nodes, light: Any, direction: Any) -> list[Any]:
     """A bake stacks its maps in one image, and each frame blends the two that it lies between."""
-    count, (start, end) = light.known["maps"], scene.soldnet.known["frames"]
+    count, (start, end) = light.standing.maps, scene.soldnet.lighting.frames
     place = f"min(max((frame-({start}))/{end - start},0),1)*{count - 1}"
     x, y, z = nodes.split(direction)
     u = nodes.math("MULTIPLY_ADD", nodes.math("ARCTAN2", y, x), -1 / math.tau, 0.5)
@@ -31,12 +31,12 @@ def _baked_layers(scene: Any, nodes: Nodes, light: Any, direction: Any) -> list[
             "CombineXYZ",
             u,
             nodes.math(
-                "DIVIDE", nodes.math("ADD", v, controls.value_node(scene, nodes, label, f"{rounding}({place})")), count
+                "DIVIDE", nodes.math("ADD", v, controls.value_node(nodes, label, f"{rounding}({place})")), count
             ),
         )
         for label, rounding in (("Earlier Map", "floor"), ("Later Map", "ceil"))
     ]
-    blend = controls.value_node(scene, nodes, "Between Maps", f"fmod({place},1)")
+    blend = controls.value_node(nodes, "Between Maps", f"fmod({place},1)")
     return [
         nodes.shader("MixRGB", blend, *[nodes.shader("TexImage", one, image=image, label=label) for one in places])
         for image, label in ((light.sky_lit, "Lit by the Sky"), (light.sun_lit, "Lit by the Sun"))
@@ -46,9 +46,9 @@ def _baked_layers(scene: Any, nodes: Nodes, light: Any, direction: Any) -> list[
 def radiance(scene: Any, nodes: Nodes, light: Any, direction: Any) -> Any:
     """The colour that the object's spot sees in a direction of the world, edits included."""
     own = scene.soldnet
-    turn = (0, 0, math.radians(own.known["yaw"] - 90))  # Blender centres a map on +X
+    turn = (0, 0, math.radians(own.lighting.yaw - 90))  # Blender centres a map on +X
     turned = nodes.add("ShaderNodeMapping", {0: direction, 2: turn}, label="Camera Heading").outputs[0]
-    if light.known["maps"] > 1:
+    if light.standing.maps > 1:
         sky_lit, sun_lit = _baked_layers(scene, nodes, light, turned)
     else:
         sky_lit = _environment(nodes, light.sky_lit, turned, "Lit by the Sky")
@@ -63,9 +63,9 @@ def radiance(scene: Any, nodes: Nodes, light: Any, direction: Any) -> Any:
         dimmed = nodes.vector(
             "MULTIPLY",
             sun_gain,
-            controls.value_node(scene, nodes, "Sun Visibility", sun.dimming(own)),
+            controls.value_node(nodes, "Sun Visibility", sun.dimming(own)),
             label="Dim the Sun",
         )
         disc = _environment(nodes, own.sun_disc, turned, "Sun Disc")
         total = nodes.vector("MULTIPLY_ADD", disc, dimmed, total, label="Add the Sun")
-    return total
+    return nodes.to_working_space(total)

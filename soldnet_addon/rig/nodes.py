@@ -4,6 +4,9 @@ from collections import Counter
 from typing import Any
 
 import bpy
+import numpy as np
+
+from ..scene import colour_spaces
 
 COLUMN, GAP = 230, 40
 
@@ -40,6 +43,13 @@ class Nodes:
 
     def split(self, vector: Any) -> Any:
         return self.add("ShaderNodeSeparateXYZ", {0: vector}).outputs
+
+    def to_working_space(self, colour: Any) -> Any:
+        """From linear Rec.709."""
+        if np.array_equal(matrix := colour_spaces.from_rec709(), np.eye(3)):
+            return colour
+        channels = (self.vector("DOT_PRODUCT", colour, row) for row in matrix)
+        return self.shader("CombineXYZ", *channels, label="To the Working Space")
 
     def geometry(self, name: str) -> Any:
         return self.add("ShaderNodeNewGeometry", hide=True).outputs[name]

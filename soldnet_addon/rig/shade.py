@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 from mathutils import Matrix
 
-from . import catcher, controls, masks, overrides, parts, sun
+from ..scene import ledger
+from . import catcher, controls, masks, parts, sun
 from .nodes import Nodes
 
 ROOM = 1.1  # the box's size, over the object's
 BAKED_ROOM = 1.5  # an animated object may stretch
+STAND_IN_CROSSINGS = 24
 _FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 
 
@@ -22,7 +24,7 @@ def _box(scene: Any, light: Any) -> Any:
         f"Shade: {light.object.name}",
         lambda name: parts.mesh(name, list(product((-1, 1), repeat=3)), _FACES),
     )
-    low, high = np.array(light.known["bounds"])
+    low, high = np.array(light.standing.bounds)
     room = BAKED_ROOM if scene.soldnet.baked else ROOM
     box.matrix_basis = Matrix.LocRotScale(
         (low + high) / 2, None, room * (high - low) / 2 + 0.01 * max(high - low) + 1e-6
@@ -45,7 +47,7 @@ def _blocked(scene: Any, nodes: Nodes, light: Any, dimmed: Any) -> Any:
         on_ground = nodes.math(
             "LESS_THAN", height, catcher.GAP * own.catcher.scale.z / catcher.REACH, label="Began on the Ground"
         )
-        if light.known["across_edge"]:  # shaded where its own shadow would fall in the photo's shade
+        if light.standing.across_edge:  # shaded where its own shadow would fall in the photo's shade
             reach = nodes.math("DIVIDE", height, nodes.math("MULTIPLY", nodes.split(back)[2], -1))
             landing = nodes.vector("MULTIPLY_ADD", back, reach, origin)
             dimmed = nodes.math("SUBTRACT", 1, masks.ground_sunlight(own, nodes, landing))
@@ -58,8 +60,8 @@ def _blocked(scene: Any, nodes: Nodes, light: Any, dimmed: Any) -> Any:
 def build(scene: Any) -> None:
     own = scene.soldnet
     for light in own.lights:
-        visibility = light.known["visibility"]
-        is_shaded = any(own.known["sun"]["irradiance"]) and (min(visibility) < 0.97 or light.known["across_edge"])
+        visibility = light.standing.visibility
+        is_shaded = any(own.lighting.estimate.sun.irradiance) and (min(visibility) < 0.97 or light.standing.across_edge)
         if not (sun.is_masked(own) and light.object and is_shaded):
             parts.discard(scene, light, "shade")
             continue
@@ -69,6 +71,7 @@ def build(scene: Any) -> None:
         dimmed.default_value = 1 - visibility[0]
         controls.follow_curve(scene, dimmed, "default_value", [1 - value for value in visibility])
         masks.finish(scene, box, nodes, _blocked(scene, nodes, light, dimmed), dimmed)
-    if boxes := sum(bool(light.shade) for light in own.lights):
-        needed = 2 * boxes + 8
-        overrides.change(scene, "cycles.transparent_max_bounces", max(scene.cycles.transparent_max_bounces, needed))
+    # A ray to the sun may cross each box twice, and the masks and the stand-ins a few times.
+    crossings = 2 * sum(bool(light.shade) for light in own.lights) + STAND_IN_CROSSINGS * bool(own.stand_ins)
+    if crossings and scene.cycles.transparent_max_bounces < crossings + 8:
+        ledger.change(scene, scene, {"cycles.transparent_max_bounces": crossings + 8})

@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from mathutils import Vector
+from mathutils import Matrix, Vector
 
 from ...model_core import SoldNetError
 from ...model_core.camera import View
+from ...model_core.lighting import USUAL_POINT
 from .state import ROLE
 
 MAX_OBJECTS = 60  # Cycles has 64 sets of linked lights
@@ -19,12 +20,18 @@ EXACT_PARTS = 64  # of an object, measured by their vertices; the rest go by the
 _CORNERS = np.array(list(product((0, 1), repeat=3)))
 
 
+class Ray(NamedTuple):
+    origin: Any
+    direction: Any
+
+
 @dataclass(frozen=True, eq=False)
 class Placement:
     low: np.ndarray  # corners of its bounds in the world
     high: np.ndarray
     own_bounds: np.ndarray  # (2, 3) the same in its own space
     point: np.ndarray  # where it stands
+    pose: tuple[float, ...]
 
     @property
     def size(self) -> np.ndarray:
@@ -46,10 +53,20 @@ def stands_for_the_photo(thing: Any) -> bool:
     return thing.is_shadow_catcher or thing.is_holdout
 
 
+def has_shape(thing: Any) -> bool:
+    return bool(thing.type in SHAPES or thing.instance_collection)
+
+
+def _is_disabled(thing: Any) -> bool:
+    """In renders, by its own switch or by those of all its collections."""
+    holders = thing.users_collection
+    return thing.hide_render or (bool(holders) and all(holder.hide_render for holder in holders))
+
+
 def can_be_lit(thing: Any) -> bool:
     if ROLE in thing or stands_for_the_photo(thing):
         return False
-    return any(part.type in SHAPES or part.instance_collection for part in family(thing))
+    return any(map(has_shape, family(thing)))
 
 
 def roots(things: Iterable[Any]) -> list[Any]:
@@ -75,7 +92,7 @@ def _points(part: Any, exact: bool) -> np.ndarray:
     return np.array(part.bound_box)
 
 
-def _span(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+def span(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     moved = matrix[:3, :3].astype(points.dtype) @ points.T
     return np.stack([moved.min(1), moved.max(1)]) + matrix[:3, 3]
 
@@ -86,7 +103,7 @@ def _measure(things: Sequence[Any], depsgraph: Any) -> list[np.ndarray]:
         part: index
         for index, thing in enumerate(things)
         for part in family(thing)
-        if not part.hide_render or part == thing
+        if not _is_disabled(part) or not thing.children
     }
     inverses = [np.array(thing.evaluated_get(depsgraph).matrix_world.inverted_safe()) for thing in things]
     spans: list[list[Any]] = [[] for _ in things]
@@ -96,29 +113,52 @@ def _measure(things: Sequence[Any], depsgraph: Any) -> list[np.ndarray]:
         # Curves and text come a second time, as the meshes that they make.
         if index is None or part.type not in SHAPES - {"CURVE", "SURFACE", "FONT", "META"} or not instance.show_self:
             continue
+        if instance.is_instance and instance.parent.instance_collection and part.original.hide_render:
+            continue
         if len(points := _points(part, len(spans[index]) < EXACT_PARTS)):
-            pose = np.array(instance.matrix_world)
-            spans[index].append([_span(points, pose), _span(points, inverses[index] @ pose)])
+            matrix = np.array(instance.matrix_world)
+            spans[index].append([span(points, matrix), span(points, inverses[index] @ matrix)])
     for thing, found in zip(things, spans, strict=True):
         if not found:  # hidden in the viewport, or a curve with no surface
             corners = np.array(thing.bound_box)
-            found.append([_span(corners, np.array(thing.matrix_world)), _span(corners, np.eye(4))])
+            found.append([span(corners, np.array(thing.matrix_world)), span(corners, np.eye(4))])
     return [np.stack([np.min(found, (0, 2)), np.max(found, (0, 2))], 1) for found in spans]
+
+
+def surfaces(scene: Any) -> list[Any]:
+    """What things can stand on, besides the ground."""
+    things = (thing for thing in scene.objects if thing.type == "MESH" and ROLE not in thing)
+    return [thing for thing in things if stands_for_the_photo(thing) and not _is_disabled(thing)]
+
+
+def cast(depsgraph: Any, things: Iterable[Any], ray: Ray) -> Vector | None:
+    """The first point of these meshes that a ray meets."""
+    hits, origin = [], Vector(ray.origin)
+    for thing in things:
+        shown = thing.evaluated_get(depsgraph)
+        if shown.is_evaluated and len(shown.data.polygons):
+            inverse = shown.matrix_world.inverted_safe()
+            is_hit, point, *_ = shown.ray_cast(inverse @ origin, inverse.to_3x3() @ Vector(ray.direction))
+            hits += [shown.matrix_world @ point] * is_hit
+    return min(hits, key=lambda point: (point - origin).length, default=None)
 
 
 def _drop(scene: Any, depsgraph: Any, start: np.ndarray, own: set[Any], ground: float | None) -> float | None:
     """The height of the ground under a point: the first surface that stands for the photo, or else the lowest."""
+    ray = Ray(start, np.array([0, 0, -1.0]))
+    if hit := cast(depsgraph, [thing for thing in surfaces(scene) if thing not in own], ray):
+        return hit[2] if ground is None else max(hit[2], ground)
+    if ground is not None:
+        return ground
     origin, lowest = Vector(start), None
     for _ in range(32):
         hit, location, _, _, thing, _ = scene.ray_cast(depsgraph, origin, (0, 0, -1))
-        if not hit or (ground is not None and location.z < ground):
+        if not hit:
             break
         if thing.original not in own and ROLE not in thing.original:
-            if stands_for_the_photo(thing.original):
-                return location.z
             lowest = location.z
         origin = location - Vector((0, 0, 1e-4 * max(1, location.length)))
-    return lowest if ground is None else ground
+    return lowest
 
 
 def place(scene: Any, depsgraph: Any, things: Sequence[Any], ground: float | None) -> list[Placement]:
@@ -131,8 +171,15 @@ def place(scene: Any, depsgraph: Any, things: Sequence[Any], ground: float | Non
             point = (low + high) / 2
             height = _drop(scene, depsgraph, point, own, ground)
             point[2] = low[2] if height is None else height
-        placements.append(Placement(low, high, own_bounds, point))
+        placements.append(Placement(low, high, own_bounds, point, pose(thing, depsgraph)))
     return placements
+
+
+def of_nothing(view: View, ground: float | None) -> Placement:
+    """The usual spot of a photo, for the world's light where no lit object is left."""
+    point = view.on_ground(*USUAL_POINT, ground or 0)
+    point = view.position + view.camera.rays(*USUAL_POINT, view.yaw) if point is None else point
+    return Placement(point, point, np.zeros((2, 3)), point, ())
 
 
 def require_in_view(thing: Any, placement: Placement, view: View) -> None:
@@ -144,12 +191,16 @@ def require_in_view(thing: Any, placement: Placement, view: View) -> None:
         raise SoldNetError(f"'{thing.name}' is off the photo. Move it into the photo")
 
 
-def stand_at(scene: Any, thing: Any, point: np.ndarray) -> None:
-    """Move it so that its bottom centre, or its anchor, is on a point."""
-    (found,) = place(scene, evaluated(scene), [thing], None)
+def moves_to(scene: Any, thing: Any, point: np.ndarray) -> dict[Any, Any]:
+    """The new world matrices that put its bottom centre, or its anchor, on a point."""
+    (found,) = place(scene, evaluated(scene), [thing], 0)
     anchor = thing.soldnet_anchor
-    shift = Vector(point - (found.point if anchor else (*found.point[:2], found.low[2])))
-    for moved in [thing] if not anchor or anchor in family(thing) else [thing, anchor]:
-        pose = moved.matrix_world.copy()
-        pose.translation += shift
-        moved.matrix_world = pose
+    shift = Matrix.Translation(point - (found.point if anchor else (*found.point[:2], found.low[2])))
+    moved = [thing] if not anchor or anchor in family(thing) else [thing, anchor]
+    return {one: shift @ one.matrix_world for one in moved}
+
+
+def pose(thing: Any, depsgraph: Any) -> tuple[float, ...]:
+    """What Live watches for a move."""
+    watched = filter(None, (thing, thing.soldnet_anchor))
+    return tuple(np.round([one.evaluated_get(depsgraph).matrix_world for one in watched], 5).ravel().tolist())

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+import bpy
 import numpy as np
 
 from ...model_core import SoldNetError
 from ...model_core.camera import View
-from . import sources
+from . import colour_spaces, ledger, sources
 
 
 def _picture(scene: Any, background: Any) -> Any:
@@ -34,6 +35,7 @@ class Plate:
     def of(cls, scene: Any, camera: Any) -> "Plate":
         if not camera or camera.type != "CAMERA":
             raise SoldNetError("The scene has no camera. Press Load Photo, which makes one")
+        camera = ledger.successor(scene, camera)
         if not (plate := cls.find(scene, camera)):
             raise SoldNetError(f"The camera '{camera.name}' has no background photo. Press Load Photo")
         if camera.data.type != "PERSP":
@@ -46,6 +48,20 @@ class Plate:
         return _picture(self.scene, self.background)
 
     @property
+    def identity(self) -> str:
+        """What changes when another picture takes its place, or it is told that its colours mean something else."""
+        picture = self.picture
+        notes = not self.is_footage and sources.notes(picture)
+        name = notes.key if notes else bpy.path.basename(picture.filepath) or picture.name
+        return f"{name} in {picture.colorspace_settings.name}"
+
+    @property
+    def output(self) -> colour_spaces.Output:
+        """The view under which its pixels come out as they are in its file."""
+        picture = self.picture
+        return colour_spaces.output(None if sources.is_linear_file(picture) else picture.colorspace_settings.name)
+
+    @property
     def is_footage(self) -> bool:
         return self.picture.source in ("MOVIE", "SEQUENCE")
 
@@ -53,7 +69,7 @@ class Plate:
     def size(self) -> tuple[int, int]:
         picture = self.picture
         notes = not self.is_footage and sources.notes(picture)  # they spare Blender from decoding it
-        width, height = notes["size"] if notes else picture.size
+        width, height = notes.size if notes else picture.size
         if not width and picture.source == "SEQUENCE" and self.background.source == "IMAGE":
             width, height = sources.size_of_file(picture)  # a sequence has no size until it is drawn
         if not (width and height):

@@ -1,6 +1,6 @@
 """Blender's images and footage, as the worker takes them."""
 
-import json
+import hashlib
 import os
 import tempfile
 import zlib
@@ -14,20 +14,30 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...model_core import SoldNetError, colour
+from ...model_core import SoldNetError, colour, records
+from ...model_core.worker.protocol import Content, Notes, Source
 from .. import compat
+from . import colour_spaces
 
-NOTES = "soldnet_notes"  # what a loaded photo's metadata said about its light
+NOTES = "soldnet_notes"  # the custom property of a loaded photo's image
 FRAME_SIDE = 768
 
 
-def notes(image: Any) -> dict[str, Any] | None:
+def notes(image: Any) -> Notes | None:
     """A plate's notes, unless another file has since been put in its place."""
-    if not (found := json.loads(image.get(NOTES, "null"))):
+    if '"key"' not in image.get(NOTES, ""):
         return None
-    packed = image.packed_file
-    is_same = packed.size == found["bytes"] if packed else bpy.path.basename(image.filepath) == found["name"]
+    found, packed = records.from_json(Notes, image[NOTES]), image.packed_file
+    is_same = packed.size == found.bytes if packed else bpy.path.basename(image.filepath) == found.name
     return found if is_same else None
+
+
+def is_linear_file(picture: Any) -> bool:
+    return picture.filepath.lower().endswith((".exr", ".hdr"))
+
+
+def _key(*version: Any) -> str:
+    return hashlib.sha256(repr(version).encode()).hexdigest()[:32]
 
 
 def file_of(picture: Any) -> Path:
@@ -51,42 +61,54 @@ def _decoded_size(path: Path, version: int) -> tuple[int, int]:
     return width, height
 
 
-def pixels(image: Any) -> np.ndarray:
-    """(rows, columns, 3) values as Blender holds them, row 0 on top."""
-    width, height = image.size
-    values = np.empty((height, width, image.channels), np.float32)
-    image.pixels.foreach_get(values.ravel())
-    return values[::-1, :, :3]
-
-
 @dataclass(frozen=True)
 class Still:
     image: Any
     turn: int = 1
+    is_donor: bool = False
 
     @property
     def _unsaved(self) -> bool:
         return self.image.is_dirty or self.image.source != "FILE"
 
-    def describe(self) -> dict[str, Any]:
-        image = self.image
+    @property
+    def _is_retagged(self) -> bool:
+        """Whether Blender has been told that the file is in another space than the worker would take it to be."""
+        is_usual = colour_spaces.is_rec709 if is_linear_file(self.image) else colour_spaces.is_srgb
+        return not self.is_donor and not is_usual(self.image.colorspace_settings.name)
+
+    def describe(self) -> Source:
+        image, known = self.image, notes(self.image)
+        space = image.colorspace_settings.name if self._is_retagged else None
         if self._unsaved:
-            version = zlib.crc32(self.content().tobytes())
+            key = _key(zlib.crc32(self._shown().tobytes()))
+        elif known and image.packed_file and not space:
+            key = known.key  # the worker has it from Load Photo
         elif image.packed_file:
-            version = image.session_uid, image.packed_file.as_pointer(), image.packed_file.size
+            key = _key(image.session_uid, image.packed_file.as_pointer(), image.packed_file.size, space)
         else:
             path = file_of(image)
-            version = path, path.stat().st_mtime_ns, path.stat().st_size
-        return {"key": repr((version, self.turn)), "name": image.name, "turn": self.turn, "notes": notes(image)}
+            key = _key(path, path.stat().st_mtime_ns, path.stat().st_size, space)
+        return Source(key, image.name, self.turn, known, self.is_donor)
 
-    def content(self) -> Any:
+    def content(self) -> Content:
         image = self.image
-        if not self._unsaved:
-            return image.packed_file.data if image.packed_file else str(file_of(image))
+        if self._unsaved or self._is_retagged:
+            return self._shown()
+        return image.packed_file.data if image.packed_file else str(file_of(image))
+
+    def _shown(self) -> np.ndarray:
+        """What Blender holds, in sRGB, at no more than a few times the size that the worker reads."""
+        image, space = self.image, self.image.colorspace_settings.name
         if not all(image.size):
             raise SoldNetError(f"The image '{image.name}' has no pixels")
-        values = pixels(image)
-        return colour.linear_to_bytes(values) if image.is_float else (values * 255 + 0.5).astype(np.uint8)
+        step = max(1, max(image.size) // (2 * FRAME_SIDE))
+        values = colour_spaces.pixels(image)[step // 2 :: step, step // 2 :: step]
+        if image.is_float:
+            return colour.linear_to_bytes(colour_spaces.working_to_rec709(values))
+        if colour_spaces.is_srgb(space):
+            return (values * 255 + 0.5).astype(np.uint8)
+        return colour.linear_to_bytes(colour_spaces.decoded(values, space))
 
 
 @dataclass(frozen=True)
@@ -97,12 +119,12 @@ class Frame:
     number: int
     turn: int
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> Source:
         picture, user = self.plate.picture, self.plate.background.image_user
         timing = [getattr(owner, name, 0) for owner in (picture, user) for name in ("frame_start", "frame_offset")]
         path = file_of(picture)
-        key = repr((path, path.stat().st_mtime_ns, timing, self.number, self.turn))
-        return {"key": key, "name": f"{picture.name}, frame {self.number}", "turn": self.turn}
+        key = _key(path, path.stat().st_mtime_ns, timing, self.number, picture.colorspace_settings.name)
+        return Source(key, f"{picture.name}, frame {self.number}", self.turn)
 
     def content(self) -> bytes:
         with frame_reader(self.plate) as read:
@@ -116,7 +138,8 @@ def frame_reader(plate: Any) -> Iterator[Any]:
     try:
         render, scale = scene.render, min(1, FRAME_SIDE / max(plate.size))
         render.resolution_x, render.resolution_y = (max(4, round(side * scale)) for side in plate.size)
-        render.engine, render.dither_intensity, scene.view_settings.view_transform = "CYCLES", 0, "Standard"
+        render.engine, render.dither_intensity, shown = "CYCLES", 0, colour_spaces.output()
+        scene.display_settings.display_device, scene.view_settings.view_transform = shown.display, shown.view
         compat.set_still_format(render.image_settings, "PNG")
         render.image_settings.compression, render.image_settings.color_mode = 0, "RGB"
         tree, result = compat.start_compositor(scene)
@@ -125,7 +148,7 @@ def frame_reader(plate: Any) -> Iterator[Any]:
         fit = tree.nodes.new("CompositorNodeScale")
         compat.scale_to_render(fit, "STRETCH")
         tree.links.new(plate.add_node(tree).outputs[0], fit.inputs[0])
-        tree.links.new(fit.outputs[0], result)
+        tree.links.new(colour_spaces.encoded(tree, fit.outputs[0], shown), result)
         with tempfile.TemporaryDirectory() as folder:
             render.filepath = str(path := Path(folder, "frame.png"))
 

@@ -1,52 +1,28 @@
 """What a .blend file remembers of its lighting. Renders need none of it: the rig is made of Blender's own parts."""
 
-import json
-import math
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import bpy
-from bpy.props import (
-    BoolProperty,
-    CollectionProperty,
-    EnumProperty,
-    FloatProperty,
-    IntProperty,
-    PointerProperty,
-    StringProperty,
-)
+from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProperty, StringProperty
 
-from ...model_core import SoldNetError, edits
+from ...model_core import SoldNetError, records
+from .stored import Lighting, Standing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ROLE = "soldnet"  # the custom property that marks the data-blocks which the add-on makes
-WEATHERS = (
-    ("AUTO", "As Estimated", "Sunny or overcast, as the photo looks"),
-    ("SUNNY", "Sunny", "The sun is out"),
-    ("OVERCAST", "Overcast", "There is no direct sun"),
-)
+LIGHT_MAPS = ("sky_lit", "sun_lit", "detail")
+LIGHT_PARTS = ("shade", "upper_dome", "lower_dome", "linked_sun", "receivers")
+SCENE_MAPS = ("thumbnail", "ground_photo", "ground_sunlit", "seen_photo", "seen_sunlit")
+SCENE_PARTS = ("world", "sun", "catcher", "ground_mask", "stand_ins", "stand_in_mask", "composite", "sun_disc")
+
+_parse = lru_cache(maxsize=256)(records.from_json)
 
 
-@lru_cache(maxsize=256)
-def _parse(text: str) -> dict[str, Any]:
-    return json.loads(text or "{}")
-
-
-class Recorded:
-    """Plain values that the worker gave, kept as JSON."""
-
+class SOLDNET_LitObject(bpy.types.PropertyGroup):
     record: StringProperty()
-
-    @property
-    def known(self) -> dict[str, Any]:
-        """Shared between callers: change it through `learn`."""
-        return _parse(self.record)
-
-    def learn(self, **values: Any) -> None:
-        self.record = json.dumps(self.known | values, default=lambda array: array.tolist())
-
-
-class SOLDNET_LitObject(Recorded, bpy.types.PropertyGroup):
     object: PointerProperty(type=bpy.types.Object)
     sky_lit: PointerProperty(type=bpy.types.Image)
     sun_lit: PointerProperty(type=bpy.types.Image)
@@ -57,14 +33,87 @@ class SOLDNET_LitObject(Recorded, bpy.types.PropertyGroup):
     linked_sun: PointerProperty(type=bpy.types.Object)
     receivers: PointerProperty(type=bpy.types.Collection)
 
+    @property
+    def standing(self) -> Standing:
+        return _parse(Standing, self.record)
 
-class SOLDNET_Override(bpy.types.PropertyGroup):
-    """One of the user's settings, as it was before the add-on changed it."""
+    def keep(self, standing: Standing) -> None:
+        self.record = records.to_json(standing)
 
-    owner: PointerProperty(type=bpy.types.Object)  # the scene's own, where this is empty
-    on_scene: BoolProperty()
+
+class SOLDNET_Change(bpy.types.PropertyGroup):
+    """A row of the `ledger`."""
+
+    kind: StringProperty()
+    purpose: StringProperty()
+    owner: PointerProperty(type=bpy.types.ID)
+    on_scene: BoolProperty()  # in place of an owner, so that a copy of the scene has a ledger of its own
     path: StringProperty()
-    value: StringProperty()
+    value: StringProperty()  # as it was, in JSON
+    new_value: StringProperty()
+    block: PointerProperty(type=bpy.types.ID)  # the same two, where they are data-blocks
+    new_block: PointerProperty(type=bpy.types.ID)
+
+
+class Stored:
+    """The fields of `scene.soldnet` that the user does not set."""
+
+    version: IntProperty()
+    record: StringProperty()
+    framing: StringProperty()  # the render's shape, and how the photo was fitted into it
+    built: StringProperty()  # what the rig was built from
+    lights: CollectionProperty(type=SOLDNET_LitObject)  # the first one's map is the world
+    overrides: CollectionProperty(type=SOLDNET_Change)
+    camera: PointerProperty(type=bpy.types.Object)
+    photo: PointerProperty(type=bpy.types.Image)
+    user_world: PointerProperty(type=bpy.types.World)  # only version 1 has these two
+    shadow_photo: PointerProperty(type=bpy.types.Image)
+
+    collection: PointerProperty(type=bpy.types.Collection)
+    world: PointerProperty(type=bpy.types.World)
+    sun: PointerProperty(type=bpy.types.Object)
+    catcher: PointerProperty(type=bpy.types.Object)
+    ground_mask: PointerProperty(type=bpy.types.Object)
+    stand_ins: PointerProperty(type=bpy.types.Object)
+    stand_in_mask: PointerProperty(type=bpy.types.Object)
+    composite: PointerProperty(type=bpy.types.NodeTree)
+    sun_disc: PointerProperty(type=bpy.types.Image)
+    thumbnail: PointerProperty(type=bpy.types.Image)
+    ground_photo: PointerProperty(type=bpy.types.Image)
+    ground_sunlit: PointerProperty(type=bpy.types.Image)
+    seen_photo: PointerProperty(type=bpy.types.Image)
+    seen_sunlit: PointerProperty(type=bpy.types.Image)
+
+    @property
+    def is_lit(self) -> bool:
+        """Whether it has lighting that this release can read."""
+        return bool(self.record and self.version == FORMAT_VERSION)
+
+    @property
+    def lighting(self) -> Lighting:
+        return _parse(Lighting, self.record)
+
+    @property
+    def baked(self) -> bool:
+        return self.is_lit and bool(self.lighting.frames)
+
+    def keep(self, lighting: Lighting) -> None:
+        self.version, self.record = FORMAT_VERSION, records.to_json(lighting)
+
+    def amend(self, **changes: Any) -> None:
+        self.keep(replace(self.lighting, **changes))
+
+
+def fields(own: Any, maps: bool = True, parts: bool = True) -> Iterator[tuple[Any, str]]:
+    """(holder, field) for the maps, which come from the worker, and for the parts that are built from them."""
+    for light in own.lights:
+        yield from ((light, name) for name in LIGHT_PARTS * parts + LIGHT_MAPS * maps)
+    yield from ((own, name) for name in (*SCENE_PARTS, "collection") * parts + SCENE_MAPS * maps)
+
+
+def blocks(own: Any) -> set[Any]:
+    """All the data-blocks of a scene's rig."""
+    return {block for holder, name in fields(own) if (block := getattr(holder, name))}
 
 
 def metre(scene: Any) -> float:
@@ -73,141 +122,15 @@ def metre(scene: Any) -> float:
     return 1 if units.system == "NONE" else 1 / units.scale_length
 
 
-def _sun_angle(index: int) -> dict[str, Any]:
-    """A slider's hooks, for the Sun lamp's azimuth (0) or elevation (1)."""
-
-    def read(state: Any) -> float:
-        from ..rig import sun
-
-        return math.radians(sun.angles(state)[index]) if state.sun else 0
-
-    def write(state: Any, value: float) -> None:
-        from ..rig import sun
-
-        if state.sun:
-            angles = list(sun.angles(state))
-            angles[index] = math.degrees(value)
-            sun.aim(state.sun, angles[0] + state.known["yaw"], angles[1])
-
-    return {"get": read, "set": write, "subtype": "ANGLE", "options": set()}
-
-
-def _camera_height(state: Any) -> float:
-    camera = state.id_data.camera
-    return camera.matrix_world.translation.z - (state.catcher.location.z if state.catcher else 0) if camera else 0
-
-
-def _set_camera_height(state: Any, height: float) -> None:
-    if camera := state.id_data.camera:
-        pose = camera.matrix_world.copy()
-        pose.translation.z += height - _camera_height(state)
-        camera.matrix_world = pose
-
-
-def _rebuild(state: Any, context: Any) -> None:
-    from .. import rig
-
-    if state.lights:
-        rig.build(state.id_data)
-
-
-def _touch(state: Any, context: Any) -> None:
-    """Have Blender announce the change, which `live` then follows."""
-    state.id_data.update_tag()
-
-
-def _donor(name: str, label: str) -> Any:
-    return PointerProperty(type=bpy.types.Image, name=label, description=edits.DONORS[name], update=_touch)
-
-
-class SOLDNET_State(Recorded, bpy.types.PropertyGroup):
-    version: IntProperty()
-    lights: CollectionProperty(type=SOLDNET_LitObject)  # the first one's map is the world
-    overrides: CollectionProperty(type=SOLDNET_Override)
-    user_world: PointerProperty(type=bpy.types.World)
-    camera: PointerProperty(type=bpy.types.Object)
-    shadow_photo: PointerProperty(type=bpy.types.Image)
-
-    world: PointerProperty(type=bpy.types.World)
-    collection: PointerProperty(type=bpy.types.Collection)
-    sun: PointerProperty(type=bpy.types.Object)
-    catcher: PointerProperty(type=bpy.types.Object)
-    ground_mask: PointerProperty(type=bpy.types.Object)
-    composite: PointerProperty(type=bpy.types.NodeTree)
-    thumbnail: PointerProperty(type=bpy.types.Image)
-    sun_disc: PointerProperty(type=bpy.types.Image)
-    ground_photo: PointerProperty(type=bpy.types.Image)
-    ground_sunlit: PointerProperty(type=bpy.types.Image)
-
-    live: BoolProperty(name="Live", description="Follow the objects as they are moved", options=set(), update=_touch)
-    auto_composite: BoolProperty(
-        name="Composite Automatically",
-        description="Set up the composite too, when the panel's button estimates the lighting",
-        default=True,
-        options=set(),
-    )
-    sun_in_map: BoolProperty(
-        name="Sun in the Map",
-        description="Keep the sun in the world's map, in place of a lamp. It applies to one object that is not baked",
-        options=set(),
-        update=_rebuild,
-    )
-    weather: EnumProperty(name="Weather", items=WEATHERS, options=set(), update=_touch)
-    sun_from: _donor("sun_from", "Sun From")
-    sky_from: _donor("sky_from", "Sky From")
-    local_from: _donor("local_from", "Surroundings From")
-    sun_azimuth: FloatProperty(
-        name="Azimuth",
-        description=edits.NUMBERS["sun_azimuth"][2],
-        soft_min=-math.pi,
-        soft_max=math.pi,
-        step=100,
-        **_sun_angle(0),
-    )
-    sun_elevation: FloatProperty(
-        name="Elevation",
-        description=edits.NUMBERS["sun_elevation"][2],
-        min=0,
-        max=math.radians(89.9),
-        step=100,
-        **_sun_angle(1),
-    )
-    camera_height: FloatProperty(
-        name="Camera Height",
-        description="Above the ground. It sets how large objects look in the photo",
-        subtype="DISTANCE",
-        min=0.001,
-        options=set(),
-        get=_camera_height,
-        set=_set_camera_height,
-    )
-
-    @property
-    def baked(self) -> bool:
-        return bool(self.known.get("frames"))
-
-
-def of(scene: Any) -> Any:
-    """The scene's state, if this release can change it."""
+def check(scene: Any) -> None:
+    """Refuse a scene that this release cannot change."""
     if scene.library:
         raise SoldNetError(f"The scene '{scene.name}' is linked from another file, so it cannot be changed")
     if scene.soldnet.version > FORMAT_VERSION:
         raise SoldNetError("This scene was lit by a newer SOLD-Net. It renders as it is; update to change it")
+
+
+def require_lit(scene: Any) -> Any:
+    if not scene.soldnet.is_lit:
+        raise SoldNetError("There is no lighting yet. Press Estimate Lighting")
     return scene.soldnet
-
-
-def register() -> None:
-    bpy.types.Scene.soldnet = PointerProperty(type=SOLDNET_State)
-    bpy.types.Object.soldnet_anchor = PointerProperty(
-        type=bpy.types.Object,
-        name="Stands At",
-        description="An Empty that marks where this object stands, in place of its bottom centre",
-        poll=lambda _, other: other.type == "EMPTY",
-    )
-
-
-def unregister() -> None:
-    del bpy.types.Scene.soldnet, bpy.types.Object.soldnet_anchor
-
-
-CLASSES = (SOLDNET_LitObject, SOLDNET_Override, SOLDNET_State)

@@ -9,9 +9,10 @@ from bpy.props import BoolProperty, IntProperty, StringProperty
 from ...model_core import SoldNetError
 from ...model_core.formats.kinds import PHOTO_SUFFIXES
 from ...model_core.lighting import MAX_MAP_HEIGHT
-from .. import jobs, rig
-from ..actions import bake, editing, export, lighting, photo_setup
+from .. import jobs
+from ..actions import arrange, bake, edit, estimate, export, load, restore
 from ..jobs import session
+from ..rig import assembly
 from ..scene import state
 from .redraw import redraw
 
@@ -28,7 +29,7 @@ def selection(context: Any) -> list[Any]:
 def required_selection(context: Any) -> list[Any]:
     """With only the rig selected, such as the Sun lamp, what was lit before is lit again."""
     things = selection(context)
-    if lighting.lit_objects(context.scene) and all(state.ROLE in thing for thing in things):
+    if assembly.lit_objects(context.scene) and all(state.ROLE in thing for thing in things):
         return []
     return things
 
@@ -60,8 +61,8 @@ class Waiting(Simple):
 
     def done(self, context: Any, warning: Any) -> None:
         session.problem = ""
-        if warning:
-            self.report({"WARNING"}, warning)
+        for text in filter(None, (warning, session.fallback)):
+            self.report({"WARNING"}, text)
 
     def act(self, context: Any) -> None:
         self.done(context, jobs.finish(self.job(context)))
@@ -95,6 +96,9 @@ class Waiting(Simple):
             self.report({"ERROR"}, session.problem)
             self.cancel(context)
             return {"CANCELLED"}
+        except Exception:
+            self.cancel(context)
+            raise
         if not self._run.over:
             if text != self._run.text:
                 redraw()
@@ -139,7 +143,7 @@ class SOLDNET_OT_load_photo(Browsing):
     filter_glob: StringProperty(default=PHOTOS, options={"HIDDEN"})
 
     def job(self, context: Any) -> jobs.Job:
-        return photo_setup.load(context.scene, self.path)
+        return load.load(context.scene, self.path)
 
     def done(self, context: Any, warning: Any) -> None:
         super().done(context, warning[1])
@@ -156,7 +160,7 @@ class SOLDNET_OT_match_camera(Waiting):
     bl_label = "Match Camera to Photo"
 
     def job(self, context: Any) -> jobs.Job:
-        return photo_setup.match_camera(context.scene, context.scene.camera)
+        return load.match_camera(context.scene, context.scene.camera)
 
 
 class SOLDNET_OT_estimate_lighting(Waiting):
@@ -168,7 +172,7 @@ class SOLDNET_OT_estimate_lighting(Waiting):
     composite: BoolProperty(description="Set up the composite too", options=HIDDEN)
 
     def job(self, context: Any) -> jobs.Job:
-        return lighting.estimate(context.scene, context.scene.camera, required_selection(context), self.composite)
+        return estimate.estimate(context.scene, context.scene.camera, required_selection(context), self.composite)
 
 
 class SOLDNET_OT_setup_composite(Waiting):
@@ -178,7 +182,7 @@ class SOLDNET_OT_setup_composite(Waiting):
     bl_label = "Set Up Composite"
 
     def job(self, context: Any) -> jobs.Job:
-        return editing.setup_composite(context.scene, context.scene.camera, selection(context))
+        return arrange.setup_composite(context.scene, context.scene.camera, selection(context))
 
 
 class SOLDNET_OT_bake_lighting(Waiting):
@@ -207,7 +211,7 @@ class SOLDNET_OT_reset_edits(Waiting):
     bl_label = "Reset Edits"
 
     def job(self, context: Any) -> jobs.Job:
-        return editing.reset(context.scene)
+        return edit.reset(context.scene)
 
 
 class SOLDNET_OT_export_map(Browsing):
@@ -229,16 +233,16 @@ class SOLDNET_OT_export_map(Browsing):
         return export.export_map(context.scene, context.view_layer.objects.active, self.path, self.height)
 
 
-class SOLDNET_OT_mark_holdouts(Simple):
-    """Make the selected objects stand for things in the photo, which hide what is behind them"""
+class SOLDNET_OT_mark_holdouts(Waiting):
+    """Make the selected objects stand for things in the photo, which hide what is behind them and catch shadows"""
 
     bl_idname = "soldnet.mark_holdouts"
     bl_label = "Mark as Holdouts"
 
     holdout: BoolProperty(default=True, options=HIDDEN)
 
-    def act(self, context: Any) -> None:
-        editing.mark_holdouts(context.scene, selection(context), self.holdout)
+    def job(self, context: Any) -> jobs.Job:
+        return arrange.mark_holdouts(context.scene, selection(context), self.holdout)
 
 
 class SOLDNET_OT_forget_object(Simple):
@@ -251,24 +255,22 @@ class SOLDNET_OT_forget_object(Simple):
     index: IntProperty(options=HIDDEN)
 
     def act(self, context: Any) -> None:
-        dropped = state.of(context.scene).lights[self.index].object
-        editing.forget(context.scene, [thing for thing in lighting.lit_objects(context.scene) if thing != dropped])
+        arrange.forget(context.scene, context.scene.soldnet.lights[self.index].object)
 
 
 class SOLDNET_OT_restore(Simple):
-    """Remove the lighting and the composite, and bring back your own world, lamps and settings"""
+    """Remove the photo, the lighting and the composite, and give back your own world, lamps, camera and settings"""
 
     bl_idname = "soldnet.restore"
-    bl_label = "Restore World and Lamps"
+    bl_label = "Restore Scene"
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        cls.poll_message_set("There is no lighting to remove")
-        return bool(context.scene.soldnet.lights)
+        cls.poll_message_set("SOLD-Net has changed nothing in this scene")
+        return bool(context.scene.soldnet.lights or context.scene.soldnet.overrides)
 
     def act(self, context: Any) -> None:
-        state.of(context.scene)
-        rig.remove(context.scene)
+        restore.restore(context.scene)
 
 
 class SOLDNET_OT_stop_worker(Simple):

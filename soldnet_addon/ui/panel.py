@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 import bpy
 
 from .. import preferences
-from ..actions import export, lighting
+from ..actions import export
 from ..jobs import session
-from ..rig import controls, sun
-from ..scene import placement, state
+from ..rig import assembly, controls
+from ..scene import ledger, placement, stand_ins, sun_lamp
 from ..scene.plate import Plate
 from . import previews
 from .install import draw_install
@@ -32,15 +32,15 @@ class LitSection(Section):
     @classmethod
     def poll(cls, context: Any) -> bool:
         own = context.scene.soldnet
-        return bool(own.lights and own.sun and own.thumbnail and own.version == state.FORMAT_VERSION)
+        return bool(own.is_lit and own.sun and own.thumbnail)
 
 
 def _spot(scene: Any, light: Any) -> dict[str, str]:
     """A label's text and icon."""
-    if not any(scene.soldnet.known["sun"]["irradiance"]):
+    if not any(scene.soldnet.lighting.estimate.sun.irradiance):
         return {"text": "Overcast", "icon": "OUTLINER_DATA_VOLUME"}
     visibility = controls.visibility_now(scene, light)
-    if light.known["across_edge"] and scene.soldnet.catcher:
+    if light.standing.across_edge and scene.soldnet.catcher:
         return {"text": "Across a shadow's edge", "icon": "IMAGE_ALPHA"}
     sunlit = visibility > 0.5
     return {
@@ -67,9 +67,10 @@ class SOLDNET_PT_main(Sidebar, bpy.types.Panel):
         row = column.row()
         row.scale_y = 1.5
         row.operator("soldnet.estimate_lighting", icon="LIGHT_SUN").composite = own.auto_composite and not own.lights
-        for text in filter(None, (session.problem, own.known.get("doubt"))):
+        notes = (own.lighting.estimate.doubt, *session.advice) if own.is_lit else ()
+        for text in filter(None, (session.problem, session.fallback, *notes)):
             draw_text(layout, context, text, "ERROR")
-        if (disagreement := own.known.get("disagreement", 0)) > MAX_DISAGREEMENT and not own.baked:
+        if own.is_lit and (disagreement := own.lighting.disagreement) > MAX_DISAGREEMENT:
             box = layout.box()
             draw_text(box, context, f"The camera differs from the photo's by {disagreement:.0f}°.", "ERROR")
             box.operator("soldnet.match_camera", icon="VIEW_CAMERA")
@@ -81,19 +82,19 @@ class SOLDNET_PT_light(LitSection, bpy.types.Panel):
 
     def draw(self, context: Any) -> None:
         layout, scene, own = self.layout, context.scene, context.scene.soldnet
-        light, known = export.light_of(scene, context.object), own.known
+        light, estimate = export.light_of(scene, context.object), own.lighting.estimate
         if light.sky_lit and light.sun_lit:
             layout.template_icon(previews.icon(scene, light), scale=9)
         column = layout.column(align=True)
         column.label(**_spot(scene, light), translate=False)
-        if sun.is_turned(own, own.sun):
+        if sun_lamp.is_turned(own, own.sun):
             column.label(text="Sun from your edit", icon="GREASEPENCIL")
-        elif any(known["sun"]["irradiance"]):
+        elif any(estimate.sun.irradiance):
             draw_text(
-                column, context, f"Sun from {known['sun_source']}, within {known['sun_cone']:.0f}° four times in five"
+                column, context, f"Sun from {estimate.sun_source}, within {estimate.sun_cone:.0f}° four times in five"
             )
         else:
-            draw_text(column, context, f"{1 - known['sunny']:.0%} sure that the sun is not out")
+            draw_text(column, context, f"{1 - estimate.sunny:.0%} sure that the sun is not out")
         for index, one in enumerate(own.lights if len(own.lights) > 1 else ()):
             row = column.row()
             row.label(
@@ -151,9 +152,11 @@ class SOLDNET_PT_composite(Section, bpy.types.Panel):
         layout.operator("soldnet.setup_composite", icon="NODE_COMPOSITING")
         if own.catcher:
             layout.prop(own.catcher, "location", index=2, text="Ground Height")
-        marked = bool(context.object and context.object.is_holdout)
+        marked = bool(context.object and placement.stands_for_the_photo(context.object))
         text = "Unmark Holdouts" if marked else "Mark as Holdouts"
         layout.operator("soldnet.mark_holdouts", text=text, icon="HOLDOUT_ON").holdout = not marked
+        for floor in ledger.changed(context.scene, stand_ins.FLOOR):
+            draw_text(layout, context, f"'{floor.name}' is taken to be the photo's ground. Unmark it to see it.")
 
 
 class SOLDNET_PT_motion(Section, bpy.types.Panel):
@@ -168,8 +171,8 @@ class SOLDNET_PT_motion(Section, bpy.types.Panel):
             own.auto_composite and not own.lights
         )
         if own.baked:
-            layout.label(text="Baked for frames {} to {}".format(*own.known["frames"]), translate=False)
-        if (thing := context.object) and (thing in lighting.lit_objects(scene) or placement.can_be_lit(thing)):
+            layout.label(text="Baked for frames {} to {}".format(*own.lighting.frames), translate=False)
+        if (thing := context.object) and (thing in assembly.lit_objects(scene) or placement.can_be_lit(thing)):
             layout.prop(thing, "soldnet_anchor")
 
 
@@ -178,7 +181,7 @@ class SOLDNET_PT_finish(Section, bpy.types.Panel):
     bl_options: ClassVar = {"HIDE_HEADER"}
 
     def draw(self, context: Any) -> None:
-        if context.scene.soldnet.lights:
+        if context.scene.soldnet.lights or context.scene.soldnet.overrides:
             self.layout.operator("soldnet.restore", icon="RECOVER_LAST")
         if session.worker:
             self.layout.operator("soldnet.stop_worker", icon="QUIT")

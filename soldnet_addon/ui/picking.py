@@ -8,7 +8,8 @@ from bpy_extras import view3d_utils
 
 from ...model_core import SoldNetError
 from .. import jobs
-from ..actions import editing, lighting
+from ..actions import arrange, estimate
+from ..rig import assembly
 from ..scene import placement
 from ..scene.plate import Plate
 from .operators import HIDDEN, Waiting, required_selection, selection
@@ -82,9 +83,8 @@ class SOLDNET_OT_place_object(Picking):
         scene, thing = context.scene, next(filter(placement.can_be_lit, selection(context)), None)
         if not thing:
             raise SoldNetError("No object is selected. Select the object to place")
-        editing.stand_at(scene, scene.camera, thing, *self.points)
-        if thing in lighting.lit_objects(scene) and not scene.soldnet.baked:
-            return (yield from lighting.estimate(scene, scene.camera, [thing]))
+        u, v = self.points
+        return (yield from arrange.stand_at(scene, scene.camera, thing, u, v, relight=True))
 
 
 class SOLDNET_OT_shadow_hint(Picking):
@@ -97,9 +97,9 @@ class SOLDNET_OT_shadow_hint(Picking):
     points: FloatVectorProperty(size=6, options=HIDDEN)
 
     def job(self, context: Any) -> jobs.Job:
-        scene, shadow = context.scene, np.reshape(self.points, (3, 2)).tolist()
-        things = [] if lighting.lit_objects(scene) else required_selection(context)
-        return lighting.estimate(scene, scene.camera, things, shadow=shadow)
+        scene, shadow = context.scene, estimate.checked_shadow(np.reshape(self.points, (3, 2)))
+        things = [] if assembly.lit_objects(scene) else required_selection(context)
+        return estimate.estimate(scene, scene.camera, things, shadow=shadow)
 
 
 CLASSES = (SOLDNET_OT_place_object, SOLDNET_OT_shadow_hint)

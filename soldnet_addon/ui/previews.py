@@ -7,7 +7,7 @@ import numpy as np
 
 from ...model_core import colour
 from ..actions import export
-from ..scene import sources
+from ..scene import colour_spaces
 
 SIDE = 256
 MARKS = {True: (1, 0.55, 0.02), False: (0.05, 0.35, 1)}  # in the sun, and in shade
@@ -17,11 +17,11 @@ _collections: list[Any] = []
 def _draw(scene: Any, light: Any) -> np.ndarray:
     """(SIDE, SIDE, 4) sRGB, row 0 on top."""
     half, local = SIDE // 2, export.local_light(scene, light)
-    photo, sheet = sources.pixels(scene.soldnet.thumbnail), np.zeros((SIDE, SIDE, 4), np.float32)
+    photo, sheet = colour_spaces.pixels(scene.soldnet.thumbnail), np.zeros((SIDE, SIDE, 4), np.float32)
     scale = min((half - 4) / photo.shape[0], SIDE / photo.shape[1])
     rows, columns = ((np.arange(max(1, int(side * scale))) / scale).astype(int) for side in photo.shape[:2])
     small = photo[rows][:, columns]
-    u, v = light.known["uv"]
+    u, v = light.standing.uv
     distance = np.hypot(np.arange(len(rows))[:, None] - v * len(rows), np.arange(len(columns)) - u * len(columns))
     small[distance < 7], small[distance < 5] = 1, MARKS[local.sun_visibility > 0.5]
     left = (SIDE - len(columns)) // 2

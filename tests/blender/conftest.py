@@ -11,6 +11,7 @@ import pytest
 bpy = pytest.importorskip("bpy")
 import soldnet  # noqa: E402
 from mathutils import Matrix, Vector  # noqa: E402
+from PIL import Image  # noqa: E402
 from soldnet.soldnet_addon import api  # noqa: E402
 
 PHOTO = Path(__file__).parents[1] / "data" / "street.jpg"  # rendered by `soldnet demo`
@@ -51,6 +52,50 @@ class Studio:
 
     def load(self, path=PHOTO):
         bpy.ops.soldnet.load_photo(filepath=str(path))
+
+    def load_small(self, name="small.png", change=lambda picture: picture):
+        """The photo at 120x80, which renders quickly."""
+        picture = change(Image.open(PHOTO).resize((120, 80), Image.LANCZOS))
+        picture.save(path := self.folder / name, exif=Image.open(PHOTO).getexif())
+        self.photo = path
+        return api.load_photo(self.scene, path)
+
+    def composite(self, *spots, radius=0.3):
+        """Balls on the small photo, with the composite."""
+        camera = self.load_small()
+        balls = [self.ball(spot, radius, albedo=0.4) for spot in spots or [self.sun]]
+        api.setup_composite(self.scene, camera, balls)
+        return balls
+
+    def picture(self, scene=None, samples=4):
+        """F12 as sRGB levels, with every setting put back."""
+        scene = scene or self.scene
+        settings = [(scene.cycles, "samples", samples), (scene.cycles, "use_denoising", False)]
+        settings += [(scene.render, "filepath", str(self.folder / "picture.png"))]
+        kept = [(owner, name, getattr(owner, name)) for owner, name, _ in settings]
+        for setting in settings:
+            setattr(*setting)
+        bpy.ops.render.render(write_still=True, scene=scene.name)
+        for setting in kept:
+            setattr(*setting)
+        return np.array(Image.open(self.folder / "picture.png").convert("RGB"), int)
+
+    def photo_error(self, picture):
+        """The largest difference from the photo, over the part above the objects."""
+        return np.abs(picture - np.array(Image.open(self.photo).convert("RGB")))[:30].max()
+
+    def lamp(self, collection=None, kind="SUN"):
+        lamp = bpy.data.objects.new("Key", bpy.data.lights.new("Key", kind))
+        lamp.data.energy, lamp.rotation_euler.x = 10, 1
+        (collection or self.scene.collection).objects.link(lamp)
+        return lamp
+
+    def copy_scene(self, kind):
+        """The copy. The original stays on screen."""
+        original, before = self.scene, set(bpy.data.scenes)
+        bpy.ops.scene.new(type=kind)
+        bpy.context.window_manager.windows[0].scene = original
+        return (set(bpy.data.scenes) - before).pop()
 
     def ball(self, spot=None, radius=0.2, albedo=1.0, chrome=False):
         bpy.ops.mesh.primitive_uv_sphere_add(radius=radius)

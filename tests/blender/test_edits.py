@@ -95,7 +95,7 @@ def test_a_clicked_shadow_sets_the_sun_and_is_kept(studio):
     bpy.ops.soldnet.shadow_hint(points=clicks.ravel())
     bpy.ops.soldnet.estimate_lighting()
     assert panorama.angle_between(np.array(studio.state.sun.matrix_world)[:3, 2], sun) < 0.1
-    assert "shadow" in studio.state.known["sun_source"]
+    assert "shadow" in studio.state.lighting.estimate.sun_source
 
 
 def test_the_exported_map_has_the_edits(studio):

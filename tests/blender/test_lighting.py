@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 import pytest
 from soldnet.soldnet_addon import api, jobs, preferences
-from soldnet.soldnet_addon.actions import lighting
+from soldnet.soldnet_addon.actions import estimate
 
 
 @pytest.mark.parametrize("in_map", [False, True])
@@ -31,9 +31,10 @@ def test_shade_is_darker_and_has_no_sun(studio):
 
 
 def test_running_again_piles_nothing_up_and_restoring_leaves_nothing(studio):
-    studio.load()
-    studio.ball(studio.sun)
+    ball = studio.ball()
     before, view = studio.census(), studio.scene.view_settings.view_transform
+    studio.load()
+    studio.stand(ball, studio.sun)
     for operator in (bpy.ops.soldnet.estimate_lighting, bpy.ops.soldnet.setup_composite):
         operator()
         once = studio.census()
@@ -139,7 +140,7 @@ def test_a_killed_worker_is_reported_and_the_next_click_works(studio):
     studio.load()
     ball, before = studio.ball(studio.sun), studio.census()
     jobs.stop_worker()
-    run = jobs.Run(lighting.estimate(studio.scene, studio.scene.camera, [ball]))
+    run = jobs.Run(estimate.estimate(studio.scene, studio.scene.camera, [ball]))
     run.advance()
     jobs.session.worker.process.kill()
     with pytest.raises(api.SoldNetError, match="estimator stopped"):
@@ -151,7 +152,7 @@ def test_a_killed_worker_is_reported_and_the_next_click_works(studio):
 def test_a_cancelled_click_changes_nothing(studio):
     studio.load()
     ball, before = studio.ball(studio.sun), studio.census()
-    run = jobs.Run(lighting.estimate(studio.scene, studio.scene.camera, [ball]))
+    run = jobs.Run(estimate.estimate(studio.scene, studio.scene.camera, [ball]))
     run.advance()
     run.cancel()
     assert run.over and studio.census() == before
@@ -205,7 +206,7 @@ def _anchored(studio, ball):
 def test_the_spot_is_where_the_thing_stands(studio, make):
     studio.load()
     studio.light(make(studio, studio.ball(studio.sun)))
-    assert studio.state.lights[0].known["uv"] == pytest.approx(studio.sun, abs=0.003)
+    assert studio.state.lights[0].standing.uv == pytest.approx(studio.sun, abs=0.003)
 
 
 def test_a_partly_visible_object_takes_the_nearest_point(studio):
@@ -213,7 +214,7 @@ def test_a_partly_visible_object_takes_the_nearest_point(studio):
     ball = studio.ball((1, 0.8))
     ball.location.x += 0.1
     studio.light(ball)
-    assert studio.state.lights[0].known["uv"] == pytest.approx((1, 0.8), abs=0.003)
+    assert studio.state.lights[0].standing.uv == pytest.approx((1, 0.8), abs=0.003)
 
 
 def test_centimetres_and_another_language(studio):

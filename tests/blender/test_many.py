@@ -31,7 +31,7 @@ def test_together_they_look_as_each_does_alone(studio, order):
     for ball in balls:
         api.setup_composite(studio.scene, studio.scene.camera, [ball])
         alone.append(studio.shading(ball)[1])
-        api.remove_lighting(studio.scene)
+        api.remove_lighting(studio.scene)  # a script may go on with the photo that it loaded
     api.setup_composite(studio.scene, studio.scene.camera, balls[::order])
     for ball, expected in zip(balls, alone, strict=True):
         assert np.abs(studio.shading(ball)[1] - expected).sum() < 0.12 * expected.sum()

@@ -121,5 +121,5 @@ def test_footage_gives_one_steady_sun_and_follows_the_exposure(studio, kind, mov
     levels = np.array([light.irradiance(UP).mean() for light in lights])
     assert levels / levels[0] == pytest.approx([1, 1, 1, 2, 2, 2], rel=0.03)
     assert panorama.angle_between(np.array(studio.state.sun.matrix_world)[:3, 2], still.sun.direction) < 20
-    assert studio.error(ball, lights[-1], yaw=studio.state.known["yaw"]) < 0.08
+    assert studio.error(ball, lights[-1], yaw=studio.state.lighting.yaw) < 0.08
     assert bpy.ops.soldnet.estimate_lighting() == {"FINISHED"} and not studio.state.baked

@@ -45,8 +45,10 @@ def test_load_photo_sets_the_plate_the_size_and_a_camera(studio):
     scene.soldnet.camera_height = 3
     assert scene.camera.location.z == pytest.approx(3)
     studio.light(studio.ball(studio.sun))
-    assert studio.state.known["disagreement"] < 0.5
+    assert studio.state.lighting.disagreement < 0.5
     bpy.ops.soldnet.restore()
+    assert scene.camera == startup and not bpy.data.images
+    studio.load()
     before = studio.census()
     studio.load()
     assert studio.census()[0]["objects"] == before[0]["objects"] and len(studio.census()[0]["images"]) == 1
@@ -87,12 +89,12 @@ def test_a_matched_camera_is_kept_until_the_user_asks(studio):
     studio.load()
     assert studio.scene.camera == camera and camera.matrix_world == pose and camera.data.lens == 70
     studio.light(ball := studio.ball())
-    assert studio.state.known["disagreement"] > 10
+    assert studio.state.lighting.disagreement > 10
     yaw = view_of(studio.scene)[0].yaw
     bpy.ops.soldnet.match_camera()
     studio.stand(ball, studio.sun)
     studio.light(ball)
-    assert studio.state.known["disagreement"] < 10 and view_of(studio.scene)[0].yaw == pytest.approx(yaw, abs=0.1)
+    assert studio.state.lighting.disagreement < 10 and view_of(studio.scene)[0].yaw == pytest.approx(yaw, abs=0.1)
 
 
 @pytest.mark.parametrize("how", ["flipped", "turned", "painted", "relative"])
@@ -112,7 +114,7 @@ def test_the_estimate_belongs_to_the_picture_as_shown(studio, how):
         bpy.ops.wm.save_as_mainfile(filepath=str(studio.folder / "scene.blend"))
         background.image.filepath = "//é.png"
     studio.light(ball)
-    assert studio.state.lights[0].known["uv"] == pytest.approx(studio.sun, abs=0.003)
+    assert studio.state.lights[0].standing.uv == pytest.approx(studio.sun, abs=0.003)
     assert same_light(api.light_of(studio.scene, ball), reference)
 
 

@@ -1,0 +1,82 @@
+"""Arranging the composite: where objects stand, which are lit, and which stand for things in the photo."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...model_core import SoldNetError
+from .. import jobs
+from ..rig import assembly
+from ..scene import ledger, placement, stand_ins
+from ..scene.plate import Plate
+from ..scene.state import ROLE
+from . import estimate, inputs, refresh, restore, upkeep
+from .transaction import open_scene, transaction
+
+
+def setup_composite(scene: Any, camera: Any, things: Sequence[Any]) -> jobs.Job:
+    """The lighting is made again with the photo laid on the ground. `things` are lit if nothing is yet."""
+    open_scene(scene)
+    if assembly.lit_objects(scene):
+        return (yield from refresh.light_again(scene, camera, composite=True))
+    return (yield from estimate.estimate(scene, camera, things, composite=True))
+
+
+def mark_holdouts(scene: Any, objects: Iterable[Any], holdout: bool = True) -> jobs.Job:
+    with transaction(scene) as changes:
+        own = scene.soldnet
+        family = (part for thing in objects for part in placement.family(thing))
+        if not (parts := [part for part in family if placement.has_shape(part) and ROLE not in part]):
+            raise SoldNetError("No object is selected. Select the stand-ins for things in the photo")
+        kept = [thing for thing in assembly.lit_objects(scene) if not (holdout and thing in parts)]
+        if holdout and kept and own.lighting.ground and not own.seen_photo:  # as an earlier release left it
+            yield from refresh.light_again(scene, own.camera)
+        for part in ledger.own(scene, parts):
+            ledger.change(scene, part, {"is_holdout": holdout, "is_shadow_catcher": holdout}, stand_ins.MARKED)
+        if own.is_lit:
+            changes.about_to_rebuild()
+            assembly.set_objects(scene, kept or [own.lights[0].object])
+            if not kept:
+                own.lights[0].object = None  # its light stays, as the world
+            upkeep.mend(scene)
+
+
+def forget(scene: Any, thing: Any) -> None:
+    """Take an object's own light away. With the last one goes all the lighting."""
+    open_scene(scene)
+    if not (kept := [one for one in assembly.lit_objects(scene) if one != thing]):
+        return restore.restore(scene)
+    with transaction(scene) as changes:
+        changes.about_to_rebuild()
+        assembly.set_objects(scene, kept)
+        upkeep.mend(scene)
+
+
+def _clicked_point(scene: Any, plate: Plate, thing: Any, u: float, v: float) -> np.ndarray:
+    """Where the photo's (u, v) meets a stand-in, or else the ground."""
+    depsgraph = placement.evaluated(scene)
+    view, ground = plate.view(depsgraph)[0], inputs.ground_height(scene, plate.camera)
+    if ground is None:
+        ground = placement.place(scene, depsgraph, [thing], None)[0].point[2]
+    others = set(placement.surfaces(scene)).difference(placement.family(thing))
+    hit = placement.cast(depsgraph, others, placement.Ray(view.position, view.camera.rays(u, v, view.yaw)))
+    points = [np.array(point) for point in (hit, view.on_ground(u, v, ground)) if point is not None]
+    if not points:
+        raise SoldNetError("That point is above the horizon, so it is not on the ground. Choose one lower down")
+    return min(points, key=lambda point: float(np.linalg.norm(point - view.position)))
+
+
+def stand_at(scene: Any, camera: Any, thing: Any, u: float, v: float, relight: bool = False) -> jobs.Job:
+    with transaction(scene) as changes:
+        if not (0 <= u <= 1 and 0 <= v <= 1):
+            raise SoldNetError(f"The point ({u:g}, {v:g}) is off the photo: u and v run from 0 to 1")
+        point = _clicked_point(scene, Plate.of(scene, camera), thing, u, v)
+        for moved, matrix in placement.moves_to(scene, thing, point).items():
+            changes.set(moved, "location", moved.location)
+            location = moved.convert_space(matrix=matrix, from_space="WORLD", to_space="LOCAL").translation
+            now = moved.convert_space(matrix=moved.matrix_world, from_space="WORLD", to_space="LOCAL").translation
+            moved.location += location - now
+        placement.evaluated(scene)
+        if relight and thing in assembly.lit_objects(scene) and not scene.soldnet.baked:
+            return (yield from estimate.estimate(scene, camera, [thing]))

@@ -1,0 +1,96 @@
+"""Reading from the scene what the worker is to be asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...model_core import SoldNetError, panorama
+from ...model_core.edits import DONORS, NUMBERS, Edits
+from ...model_core.worker.protocol import DonorSources, Shadow, Spot
+from ..rig import assembly, controls
+from ..scene import placement, sources, sun_lamp
+from ..scene.placement import Placement
+from ..scene.plate import Plate
+from ..scene.state import ROLE
+from ..scene.stored import Applied
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The edits that go through the networks. Gains and tints are nodes, and need no worker."""
+
+    edits: Edits = Edits()  # noqa: RUF009 (it is frozen)
+    donors: tuple[Any, ...] = (None,) * len(DONORS)  # their images
+
+    @property
+    def applied(self) -> Applied:
+        return Applied(self.edits, tuple(image.name if image else "" for image in self.donors))
+
+    @property
+    def stills(self) -> list[sources.Still]:
+        return [sources.Still(image, is_donor=True) for image in self.donors if image]
+
+    @property
+    def donor_sources(self) -> DonorSources:
+        return DonorSources(*(image and sources.Still(image, is_donor=True).describe() for image in self.donors))
+
+
+def wanted(scene: Any, depsgraph: Any) -> Wanted:
+    own = scene.soldnet
+    found = Edits(sunny=None if own.weather == "AUTO" else own.weather == "SUNNY")
+    if own.is_lit and own.sun:
+        lamp = own.sun.evaluated_get(depsgraph)
+        if sun_lamp.is_turned(own, lamp):
+            azimuth, elevation = map(float, panorama.to_angles(sun_lamp.direction(lamp)))
+            found = replace(found, sun_azimuth=round(azimuth, 2), sun_elevation=round(max(elevation, 0), 2))
+        if sun_lamp.is_resized(own, lamp):
+            size = min(float(np.degrees(lamp.data.angle)), NUMBERS["sun_size"][1])
+            found = replace(found, sun_size=round(size, 2))
+    if (fixed := controls.fixed_visibility(scene.evaluated_get(depsgraph))) is not None:
+        found = replace(found, sun_visibility=round(fixed, 3))
+    return Wanted(found, tuple(getattr(own, name) for name in DONORS))
+
+
+def is_new_photo(scene: Any, plate: Plate) -> bool:
+    return scene.soldnet.is_lit and scene.soldnet.lighting.picture != plate.identity
+
+
+def shadow_hint(scene: Any, plate: Plate) -> Shadow | None:
+    return scene.soldnet.lighting.shadow if scene.soldnet.is_lit and not is_new_photo(scene, plate) else None
+
+
+def ground_height(scene: Any, camera: Any) -> float | None:
+    """The height of the photo's ground, where the scene says."""
+    own = scene.soldnet
+    if own.catcher:
+        return own.catcher.location.z
+    if own.is_lit and own.lighting.ground:
+        return own.lighting.ground.height
+    return 0.0 if ROLE in camera else None
+
+
+def catcher_height(scene: Any, camera: Any, placements: Sequence[Placement], composite: bool) -> float | None:
+    """None with no composite. Under the user's own camera, the ground is where things stand."""
+    if not (composite or (scene.soldnet.is_lit and scene.soldnet.lighting.ground)):
+        return None
+    height = ground_height(scene, camera)
+    return min(float(one.point[2]) for one in placements) if height is None else height
+
+
+def choose(scene: Any, things: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+    """Of these, the ones to light; and with them all that keep their light."""
+    for thing in things:
+        if scene not in thing.users_scene:
+            raise SoldNetError(f"'{thing.name}' is not in the scene '{scene.name}'")
+    chosen = placement.roots(things)
+    if not (everything := placement.roots([*chosen, *assembly.lit_objects(scene)])) or (things and not chosen):
+        raise SoldNetError("No object is selected. Select the object to light")
+    return [thing for thing in chosen if thing in everything], everything
+
+
+def spot_of(found: Placement, with_photo: bool) -> Spot:
+    eye = (found.low + found.high) / 2
+    eye[2] = max(eye[2], found.point[2])
+    return Spot(found.point[None], found.size, eye if with_photo else None)
