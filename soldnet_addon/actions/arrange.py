@@ -73,10 +73,6 @@ def stand_at(scene: Any, camera: Any, thing: Any, u: float, v: float, relight: b
             raise SoldNetError(f"The point ({u:g}, {v:g}) is off the photo: u and v run from 0 to 1")
         point = _clicked_point(scene, Plate.of(scene, camera), thing, u, v)
         for moved, matrix in placement.moves_to(scene, thing, point).items():
-            changes.set(moved, "location", moved.location)
-            location = moved.convert_space(matrix=matrix, from_space="WORLD", to_space="LOCAL").translation
-            now = moved.convert_space(matrix=moved.matrix_world, from_space="WORLD", to_space="LOCAL").translation
-            moved.location += location - now
-        placement.evaluated(scene)
+            changes.move(moved, matrix)
         if relight and thing in assembly.lit_objects(scene) and not scene.soldnet.baked:
             return (yield from estimate.estimate(scene, camera, [thing]))

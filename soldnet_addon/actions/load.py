@@ -50,7 +50,7 @@ def _own_camera(scene: Any, loaded: Loaded, changes: Transaction) -> Any:
     pose, lens = cameras.fitted(loaded.camera, 0, _standing_point(scene, loaded))
     for name, value in lens.items():
         changes.set(camera.data, name, value)
-    changes.set(camera, "matrix_world", pose)
+    changes.move(camera, pose)
     return camera
 
 

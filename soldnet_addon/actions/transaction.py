@@ -44,8 +44,11 @@ class Transaction:
         if before != value:
             setattr(owner, name, value)
 
-    def on_failure(self, *call: Any) -> None:
-        self._undo.callback(*call)
+    def move(self, thing: Any, matrix: Any) -> None:
+        """Set an object's world matrix. Its channels are put back exactly, which setting the old matrix would not do."""
+        for name in ("location", "rotation_euler", "rotation_quaternion", "scale"):
+            self.set(thing, name, getattr(thing, name))
+        thing.matrix_world = matrix
 
     def about_to_rebuild(self) -> None:
         """Call it before the stored light or the rig is changed."""

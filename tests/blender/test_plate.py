@@ -47,7 +47,7 @@ def test_load_photo_sets_the_plate_the_size_and_a_camera(studio):
     studio.light(studio.ball(studio.sun))
     assert studio.state.lighting.disagreement < 0.5
     bpy.ops.soldnet.restore()
-    assert scene.camera == startup and not bpy.data.images
+    assert scene.camera == startup and not studio.census()[0]["images"]
     studio.load()
     before = studio.census()
     studio.load()
