@@ -41,7 +41,7 @@ def follow_estimate(scene: Any, estimate: Sun) -> None:
 
 def is_masked(own: Any) -> bool:
     """Whether shade comes from masks around the objects, and not from dimming the lamp."""
-    return len(own.lights) > 1 or bool(own.catcher and (own.baked or own.lights[0].standing.across_edge))
+    return len(own.lights) > 1 or bool(own.lighting.ground and (own.baked or own.lights[0].standing.across_edge))
 
 
 def is_in_map(own: Any) -> bool:
