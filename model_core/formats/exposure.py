@@ -13,6 +13,8 @@ WHITE = 0.8  # where metering puts the 90th percentile of luminance, as for the 
 MAX_MEDIAN, BRIGHT_RANGE, MIN_PEAK = 0.7, (0.1, 4), 0.3
 PEAK_RANGE = (0.55, 1.5)  # of a finished photo that has not been scaled
 CLIPPED_SHARE = 1e-4
+MAX_LEVELS = 400  # of 8 bits, where rounding has split some
+ROUNDING, INTERVALS_PER_STOP = 4e-4, 256  # neighbouring 8-bit levels are at least three intervals apart
 KNEE_RANGE = (0.18, 0.8)  # where highlights begin to roll off
 
 
@@ -36,11 +38,17 @@ def measure(rows: Rows, size: Size) -> Levels:
     median, bright = np.percentile(luminance(sample), [50, 90]).tolist()
     brightest = sample.max(1)
     highlight, peak = np.percentile(brightest, [99.9, 100]).tolist()
-    values, counts = np.unique(brightest, return_counts=True)
-    was_bytes = len(values) <= 256 and bright > 0.08 * peak
-    is_clipped = counts[-1] > 2 + CLIPPED_SHARE * len(sample) and bright > 0.2 * peak
-    has_gap = values[-2:][0] < 0.8 * peak  # the peak is a lamp, say, put into the picture
+    at_peak = brightest > peak * (1 - ROUNDING)
+    was_bytes = _has_steps(brightest) and bright > 0.08 * peak
+    is_clipped = at_peak.sum() > 2 + CLIPPED_SHARE * len(sample) and bright > 0.2 * peak
+    has_gap = brightest[~at_peak].max(initial=0) < 0.8 * peak  # the peak is a lamp, say, put into the picture
     return Levels(median, bright, highlight, peak, bool((was_bytes or is_clipped) and not has_gap))
+
+
+def _has_steps(values: np.ndarray) -> bool:
+    """Whether they lie on a few hundred levels with gaps between, as 8 bits do even after a change of primaries."""
+    filled = np.unique(np.round(np.log2(values[values >= np.percentile(values, 20)]) * INTERVALS_PER_STOP))
+    return bool(len(filled) < min(np.ptp(filled) / 2, len(values) / 8, MAX_LEVELS))
 
 
 def normal_gain(levels: Levels) -> float:

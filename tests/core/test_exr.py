@@ -95,6 +95,12 @@ def test_a_scaled_photo_gets_its_exposure_back(scale):
     np.testing.assert_allclose(plate_of(file), LINEAR, rtol=0.03)
 
 
+@pytest.mark.parametrize("depth", [np.float16, np.float32])
+def test_a_scaled_photo_in_other_primaries_gets_its_exposure_back(depth):
+    file = exr(planes((LINEAR @ TO_ACESCG.T / 50).astype(depth)), chromaticities=ACESCG)
+    assert read_photo(file).gain == pytest.approx(50, rel=0.03)
+
+
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
 def test_a_scenes_light_is_metered_and_keeps_its_sun(scale):
     scene = LINEAR * np.random.default_rng(0).uniform(0.9, 1.1, LINEAR.shape).astype(np.float32)
