@@ -53,6 +53,8 @@ class ExrPicture:
         if not parts or not set(self._layer.channels.values()) <= set(parts[0].channels):
             raise SoldNetError("the file is truncated or damaged")
         self._channels = {role: parts[0].channels[name] for role, name in self._layer.channels.items()}
+        if any(one.pixels.shape[1] != self._data_size[0] // one.xSampling for one in self._channels.values()):
+            raise SoldNetError("its subsampled colour needs OpenEXR 3.5.5 or later; reinstall the packages")
 
     @property
     def is_half(self) -> bool:
