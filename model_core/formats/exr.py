@@ -1,5 +1,6 @@
 """The picture in an OpenEXR file, as linear Rec.709: from any part, layer, window and primaries."""
 
+import re
 from collections.abc import Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass
@@ -49,12 +50,15 @@ class ExrPicture:
         self._channels: dict[str, Any] = {}
 
     def load(self) -> None:
+        import OpenEXR
+
+        version = tuple(map(int, re.findall(r"\d+", OpenEXR.__version__)))
+        if "RY" in self._layer.channels and version < (3, 5, 5):  # which an earlier release may have installed
+            raise SoldNetError("its subsampled colour needs OpenEXR 3.5.5 or later; reinstall the packages")
         parts = [part for part in self._parts(header_only=False) if part.part_index == self._layer.part]
         if not parts or not set(self._layer.channels.values()) <= set(parts[0].channels):
             raise SoldNetError("the file is truncated or damaged")
         self._channels = {role: parts[0].channels[name] for role, name in self._layer.channels.items()}
-        if any(one.pixels.shape[1] != self._data_size[0] // one.xSampling for one in self._channels.values()):
-            raise SoldNetError("its subsampled colour needs OpenEXR 3.5.5 or later; reinstall the packages")
 
     @property
     def is_half(self) -> bool:
