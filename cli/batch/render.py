@@ -1,6 +1,5 @@
 """Render one job with the add-on's API, in a fresh file."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -30,17 +29,13 @@ class Renderer:
         loads = self.loads(job.model and job.model.resolve())
         scene = bpy.context.scene
         model = assembly.assemble(scene, job.object, job.height)
-        camera = api.load_photo(scene, _nameable(job.photo, path.parent).resolve())
-        render = scene.render
-        size = render.resolution_x, render.resolution_y
-        scale = min(1, (job.max_side or max(size)) / max(size))
-        render.resolution_x, render.resolution_y = (round(side * scale) for side in size)
+        camera = api.load_photo(scene, job.photo.resolve(), max_side=job.max_side)
         point = job.point or _usual_point(scene, camera)
         api.stand_at(scene, camera, model.root, *point)
         visibility.require_seen(scene, camera, model, path.with_name("outline.exr"))
         doubt = api.estimate_lighting(scene, camera, [model.root])
         api.setup_composite(scene, camera)
-        compat.set_still_format(render.image_settings, FORMATS[path.suffix])
+        compat.set_still_format(scene.render.image_settings, FORMATS[path.suffix])
         scene.cycles.samples = job.samples
         if job.samples == 1:  # the fine denoiser would take most of the time, and do no better on so little
             scene.cycles.denoising_quality = scene.cycles.denoising_prefilter = "FAST"
@@ -50,13 +45,6 @@ class Renderer:
         missing = ", ".join(Path(name).name for name, digest in loads.items() if not digest)
         warnings = [doubt, missing and f"The model names files that are missing: {missing}"]
         return Rendered(point, light.sun, light.sun_visibility, ". ".join(filter(None, warnings)), loads)
-
-
-def _nameable(photo: Path, scratch: Path) -> Path:
-    """The photo, or a copy where its name is not text, as Blender's names must be."""
-    name = photo.resolve().name
-    text = name.encode(errors="replace").decode().replace("?", "_")
-    return photo if name.isprintable() else Path(shutil.copyfile(photo, scratch / text))
 
 
 def _usual_point(scene: Any, camera: Any) -> tuple[float, float]:
