@@ -14,7 +14,7 @@ import bpy
 from .. import register, unregister
 from ..model_core import LocalLight, SoldNetError
 from . import jobs
-from .actions import arrange, bake, estimate, export, live, load, restore
+from .actions import arrange, bake, correct, estimate, export, live, load, restore
 from .actions import edit as editing
 from .actions.transaction import open_scene
 from .jobs import stop_worker
@@ -28,10 +28,14 @@ __all__ = [
     "export_map",
     "light_of",
     "load_photo",
+    "make_shape_editable",
     "mark_holdouts",
     "match_camera",
+    "put_in_front",
     "remove_lighting",
     "reset_edits",
+    "set_horizon",
+    "set_scale",
     "setup_composite",
     "stand_at",
     "stop_worker",
@@ -83,7 +87,7 @@ def estimate_lighting(
     It warns of a photo outside the model's reach, and of an object that will not be seen. `shadow` is the (u, v) of
     an upright thing's foot, its top and its shadow's tip.
     """
-    hint = None if shadow is None else estimate.checked_shadow(shadow)
+    hint = None if shadow is None else estimate.checked_points(shadow)
     return jobs.finish(estimate.estimate(scene, restore.resume(scene, camera), list(objects), shadow=hint))
 
 
@@ -115,10 +119,32 @@ def mark_holdouts(scene: Any, objects: Iterable[Any], holdout: bool = True) -> N
     jobs.finish(arrange.mark_holdouts(scene, objects, holdout))
 
 
+def put_in_front(scene: Any, u: float, v: float, in_front: bool = True) -> None:
+    """Put the real thing that the photo shows at (u, v) in front of the lit objects, or behind them."""
+    jobs.finish(correct.mark(scene, u, v, in_front))
+
+
+def make_shape_editable(scene: Any) -> Any:
+    """Turn the photo's shape into a stand-in of your own, and return it."""
+    with jobs.undisturbed():
+        return correct.make_editable(scene)
+
+
+def set_scale(scene: Any, camera: Any, foot: Sequence[float], top: Sequence[float], height: float) -> None:
+    """Set the camera's height from the (u, v) of a thing's foot on the ground and of its top, and its real height."""
+    base, summit = estimate.checked_points((foot, top))
+    jobs.finish(correct.set_scale(scene, camera, base, summit, height))
+
+
+def set_horizon(scene: Any, camera: Any, first: Sequence[float], second: Sequence[float]) -> None:
+    """Pitch and roll the camera so that the horizon passes through two (u, v) of the photo."""
+    jobs.finish(correct.set_horizon(scene, camera, *estimate.checked_points((first, second))))
+
+
 def light_of(scene: Any, thing: Any) -> LocalLight:
     """An object's light at the current frame, edits included."""
     open_scene(scene)
-    return export.local_light(scene, export.light_of(scene, thing))
+    return export.local_light(scene, export.light_of(scene, thing), is_sharp=True)
 
 
 def export_map(scene: Any, thing: Any, path: PathLike, height: int = 512) -> None:

@@ -1,14 +1,18 @@
 """`scene.soldnet`: what is stored, and the settings that the panel shows."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, PointerProperty
 
-from ..model_core import edits
-from .actions import upkeep
+from ..model_core import SoldNetError, edits
+from . import jobs
+from .actions import correct, upkeep
+from .actions.transaction import transaction
 from .scene import state, sun_lamp
+from .scene.plate import Plate
 
 WEATHERS = (
     ("AUTO", "As Estimated", "Sunny or overcast, as the photo looks"),
@@ -39,15 +43,16 @@ def _camera_height(own: Any) -> float:
 
 
 def _set_camera_height(own: Any, height: float) -> None:
-    if camera := own.id_data.camera:
-        pose = camera.matrix_world.copy()
-        pose.translation.z += height - _camera_height(own)
-        camera.matrix_world = pose
+    scene = own.id_data
+    if plate := Plate.find(scene, scene.camera):
+        with suppress(SoldNetError), jobs.undisturbed(), transaction(scene) as changes:  # a slider cannot report
+            correct.raise_camera(scene, changes, plate, height)
 
 
 def _rebuild(own: Any, context: Any) -> None:
     if upkeep.can_be_kept(own.id_data):
         upkeep.mend(own.id_data)
+    _touch(own, context)
 
 
 def _touch(own: Any, context: Any) -> None:
@@ -73,6 +78,19 @@ class SOLDNET_State(state.Stored, bpy.types.PropertyGroup):
         options=set(),
         update=_rebuild,
     )
+    use_shape: BoolProperty(
+        name="Use the Photo's Shape",
+        description="Let its walls, steps and things catch shadows and hide objects. Off, the ground is one level plane",
+        default=True,
+        options=set(),
+        update=_rebuild,
+    )
+    reflect_from: PointerProperty(
+        type=bpy.types.Image,
+        name="Reflect",
+        description="A 360° panorama of your own, JPEG or HDR, to reflect in place of the estimated surroundings",
+        update=_touch,
+    )
     weather: EnumProperty(name="Weather", items=WEATHERS, options=set(), update=_touch)
     sun_from: _donor("sun_from", "Sun From")
     sky_from: _donor("sky_from", "Sky From")
@@ -93,7 +111,7 @@ class SOLDNET_State(state.Stored, bpy.types.PropertyGroup):
     )
     camera_height: FloatProperty(
         name="Camera Height",
-        description="Above the ground. It sets how large objects look in the photo",
+        description="Above the ground. It sets how large objects look, and they keep their place in the photo",
         subtype="DISTANCE",
         min=0.001,
         options=set(),

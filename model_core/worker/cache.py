@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Any, get_args
 
 import numpy as np
 
@@ -11,12 +12,13 @@ from ..errors import SoldNetError
 from ..estimator import READ_SIDE, Estimator, Sight
 from ..footage import Key
 from ..formats.map_files import encode_radiance
+from ..light.reflections.own import OwnPanorama
 from ..photo import Photo, as_photo, read_photo
 from ..scene import Donors, Scene
-from .protocol import Content, DonorSources, Notes, Shadow, Source, Still
+from .protocol import Content, DonorSources, Notes, Role, Shadow, Source, Still
 
 KEPT = 8  # pictures
-THUMBNAIL = 192
+THUMBNAIL, MESH_SIDE = 192, 1280
 
 
 def thumbnail(pixels: np.ndarray) -> bytes:
@@ -29,13 +31,13 @@ def with_notes(photo: Photo, notes: Notes) -> Photo:
     return replace(photo, **known, gain=1)
 
 
-def decode(source: Source, content: Content) -> Photo:
+def decode(source: Source, content: Content, max_side: int = READ_SIDE) -> Photo:
     """The picture, the way up that Blender shows it."""
     if isinstance(content, np.ndarray):
-        stored = as_photo(content, READ_SIDE)
+        stored = as_photo(content, max_side)
     else:
         try:
-            stored = read_photo(content, READ_SIDE, upright=False)
+            stored = read_photo(content, max_side, upright=False)
         except SoldNetError as error:
             raise SoldNetError(f"Cannot read '{source.name}': {error.__cause__}") from error
     return (with_notes(stored, source.notes) if source.notes else stored).turned(source.turn)
@@ -44,13 +46,19 @@ def decode(source: Source, content: Content) -> Photo:
 class Picture:
     """A photo after the backbone, with its latest estimate."""
 
-    def __init__(self, estimator: Estimator, sight: Sight) -> None:
-        self.sight, self._estimator = sight, estimator
+    def __init__(self, estimator: Estimator, sight: Sight, source: Source, content: Content) -> None:
+        self.sight, self.source, self.content, self._estimator = sight, source, content, estimator
         self._latest: tuple[Camera, Shadow | None, Scene] | None = None
 
     @cached_property
     def linear(self) -> np.ndarray:
         return colour.bytes_to_linear(self.sight.photo.pixels)
+
+    @cached_property
+    def sharper(self) -> np.ndarray:
+        """The pixels that the stand-in mesh's outlines follow."""
+        is_whole = max(self.sight.photo.size) <= READ_SIDE
+        return self.sight.photo.pixels if is_whole else decode(self.source, self.content, MESH_SIDE).pixels
 
     @cached_property
     def thumbnail(self) -> bytes:
@@ -64,42 +72,42 @@ class Picture:
 
 
 class Pictures:
-    """The latest KEPT photos, and as many donors."""
+    """The latest KEPT pictures in each role."""
 
     def __init__(self, estimator: Estimator) -> None:
         self._estimator = estimator
-        self._photos: dict[tuple[str, int], Picture] = {}
-        self._donors: dict[str, Scene] = {}
+        self._kept: dict[Role, dict[tuple[str, int], Any]] = {role: {} for role in get_args(Role)}
 
     def has(self, source: Source) -> bool:
         """Asking makes it the latest."""
-        kept, name = (self._donors, source.key) if source.is_donor else (self._photos, (source.key, source.turn))
-        return _renew(kept, name)
+        if is_kept := (source.key, source.turn) in self._kept[source.role]:
+            self._put(source, self._get(source))
+        return is_kept
+
+    def _get(self, source: Source | None) -> Any:
+        return source and self._kept[source.role][source.key, source.turn]
+
+    def _put(self, source: Source, value: Picture | Scene | OwnPanorama) -> None:
+        kept = self._kept[source.role]
+        kept.pop((source.key, source.turn), None)
+        kept[source.key, source.turn] = value
+        if len(kept) > KEPT:
+            del kept[next(iter(kept))]
 
     def keep(self, source: Source, content: Content) -> None:
-        if source.is_donor:
-            self._donors[source.key] = self._estimator.from_file(content)
-            _trim(self._donors)
+        if source.role == "photo":
+            self.keep_sight(source, content, self._estimator.look(decode(source, content)))
         else:
-            self.keep_sight(source, self._estimator.look(decode(source, content)))
+            self._put(source, (self._estimator.from_file if source.role == "donor" else OwnPanorama.read)(content))
 
-    def keep_sight(self, source: Source, sight: Sight) -> None:
-        self._photos[source.key, source.turn] = Picture(self._estimator, sight)
-        _trim(self._photos)
+    def keep_sight(self, source: Source, content: Content, sight: Sight) -> None:
+        self._put(source, Picture(self._estimator, sight, source, content))
 
     def photo(self, source: Source) -> Picture:
-        return self._photos[source.key, source.turn]
+        return self._get(source)
 
     def donors(self, sources: DonorSources) -> Donors:
-        return Donors(**{name: self._donors[source.key] for name, source in vars(sources).items() if source})
+        return Donors(*map(self._get, (sources.sun_from, sources.sky_from, sources.local_from)))
 
-
-def _renew(kept: dict, name: object) -> bool:
-    if name in kept:
-        kept[name] = kept.pop(name)
-    return name in kept
-
-
-def _trim(kept: dict) -> None:
-    while len(kept) > KEPT:
-        del kept[next(iter(kept))]
+    def reflected(self, sources: DonorSources) -> OwnPanorama | None:
+        return self._get(sources.reflect_from)

@@ -5,12 +5,13 @@ are sent, by `Keep`, only when the worker says that it lacks them, so a photo re
 """
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar, get_args
+from typing import Generic, Literal, TypeVar, get_args
 
 import numpy as np
 
 from ..camera import Camera, View
 from ..edits import Edits
+from ..geometry.mesh import Mark
 from ..lighting import Sun
 from ..sun.hints_exif import Candidate
 
@@ -18,6 +19,7 @@ Reply = TypeVar("Reply")
 Point = tuple[float, float]  # (u, v)
 Triple = tuple[float, float, float]
 Shadow = tuple[Point, ...]  # an upright thing's foot, its top, and its shadow's tip
+Role = Literal["photo", "donor", "reflected"]  # the plate; what lends part of its light; a panorama to reflect
 Content = str | bytes | np.ndarray  # a path, a file's bytes, or sRGB pixels
 
 
@@ -44,7 +46,7 @@ class Source:
     name: str
     turn: int = 1  # the EXIF orientation that stands it upright
     notes: Notes | None = None
-    is_donor: bool = False  # a photo or a panorama that lends part of its light
+    role: Role = "photo"
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class DonorSources:
     sun_from: Source | None = None
     sky_from: Source | None = None
     local_from: Source | None = None
+    reflect_from: Source | None = None
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,8 @@ class Spot:
 
     path: np.ndarray  # (frames, 3)
     size: np.ndarray
-    eye: np.ndarray | None = None  # its middle, if its map is to show the photo
+    eye: np.ndarray | None = None  # its middle, if its map is to be sharp
+    bottoms: np.ndarray | None = None  # (frames,) its own heights, if it may stand on something in the photo
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,10 +93,11 @@ class SpotLight:
     sky_lit: bytes  # several maps are stacked, the first at the bottom
     sun_lit: bytes
     maps: int
+    path: np.ndarray  # where it was found to stand
     uv: Point
     visibility: tuple[float, ...]  # for each frame, as estimated
     across_edge: bool = False
-    detail: bytes | None = None  # the factor that shows the photo in the maps
+    detail: bytes | None = None  # the factor that makes the maps sharp
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,6 +180,31 @@ class FindCamera(Request[Camera]):
         return [self.source]
 
 
+@dataclass(frozen=True)
+class FindShape(Request[str]):
+    """The reply is a `StandIn`, as text."""
+
+    still: Still
+    marks: tuple[Mark, ...]
+
+    @property
+    def sources(self) -> list[Source]:
+        return [self.still.source]
+
+
+@dataclass(frozen=True)
+class FindPoint(Request[np.ndarray]):
+    """Where a click lands in the world. The reply is None for the level ground."""
+
+    still: Still
+    ground: float
+    uv: Point
+
+    @property
+    def sources(self) -> list[Source]:
+        return [self.still.source]
+
+
 @dataclass(frozen=True, eq=False)
 class AddFrame(Request[None]):
     """Frame 0 begins new footage, which a `Light` with no still then uses."""
@@ -192,13 +222,14 @@ class Light(Request[Lit]):
     spots: tuple[Spot, ...]
     edits: tuple[Edits, ...]  # for each frame
     donors: DonorSources
-    lay_at: float | None = None  # the ground's height, if the photo is to be laid on it
+    ground: float | None = None  # its height, where that is known
+    lay: bool = False  # whether the photo is to be laid on it
     is_bake: bool = False
     metre: float = 1
 
     @property
     def sources(self) -> list[Source]:
-        named = self.still and self.still.source, self.donors.sun_from, self.donors.sky_from, self.donors.local_from
+        named = self.still and self.still.source, *vars(self.donors).values()
         return [source for source in named if source]
 
 

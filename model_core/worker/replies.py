@@ -2,65 +2,85 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import colour
 from ..edits import Edits
-from ..footage import Key
+from ..footage import Key, spread
 from ..formats.map_files import encode_radiance
+from ..geometry import standing
 from ..light import ground, motion
+from ..light.reflections.detail import factor_map
+from ..light.reflections.own import OwnPanorama
 from ..lighting import LocalLight
 from ..scene import Donors, Scene, sharpen
 from . import cache
 from .cache import Picture
 from .protocol import Bounce, Estimate, Laid, Light, Lit, Spot, SpotLight
 
+PATH_POINTS = 24  # that Blender is told of
+DETAIL_HEIGHT, CROWD_DETAIL_HEIGHT, CROWD = 512, 256, 4  # rows of a sharp map; for more than so many objects
 
-def lit_still(request: Light, key: Key, picture: Picture, donors: Donors) -> Lit:
-    scene = motion.edited(key.scene, key.view, request.edits[0], donors)
-    points = key.view.nearest(np.array([spot.path[0] for spot in request.spots]))
+
+class Lent(NamedTuple):
+    donors: Donors
+    reflected: OwnPanorama | None
+
+
+def lit_still(request: Light, key: Key, picture: Picture, lent: Lent) -> Lit:
+    scene = motion.edited(key.scene, key.view, request.edits[0], lent.donors)
+    spots = [_stood(key, spot, request.ground) for spot in request.spots]
+    points = key.view.nearest(np.array([spot.path[0] for spot in spots]))
     lights = scene.at_points(points)
     # Blender applies a fixed visibility itself, so it is told the estimated one.
     unfixed = replace(scene, fixed_visibility=None)
     as_estimated = lights if scene.fixed_visibility is None else unfixed.at_points(points)
-    spots = tuple(
-        replace(
-            _spot_light(key, spot, [light], [estimated.sun_visibility]),
-            across_edge=bool(motion.stands_across_edge(unfixed, key.view, spot.path[0], spot.size)),
-            detail=_detail(key, picture.linear, spot, light),
-        )
-        for spot, light, estimated in zip(request.spots, lights, as_estimated, strict=True)
-    )
     return Lit(
-        estimate=_estimate(key, request.edits[0], donors),
-        spots=spots,
+        estimate=_estimate(key, request.edits[0], lent.donors),
+        spots=tuple(
+            replace(
+                _spot_light(request, [key], spot, [light], [estimated.sun_visibility], lent),
+                across_edge=bool(motion.stands_across_edge(unfixed, key.view, spot.path[0], spot.size)),
+            )
+            for spot, light, estimated in zip(spots, lights, as_estimated, strict=True)
+        ),
         bounce=_bounce(scene, lights[0], picture.linear),
         thumbnail=picture.thumbnail,
         yaw=key.view.yaw,
         exposures=(1 / picture.sight.photo.gain,),
         disagreement=key.view.camera.disagreement(picture.sight.camera),
-        laid=_laid([key], [1], request.lay_at),
+        laid=_laid([key], [1], request.ground if request.lay else None),
     )
 
 
-def lit_bake(request: Light, keys: list[Key], exposures: list[float], gain: float, donors: Donors) -> Lit:
-    first = keys[0]
-    scene = motion.edited(first.scene, first.view, request.edits[0], donors)
-    tracks = [motion.follow(keys, spot.path, spot.size, request.edits, donors, request.metre) for spot in request.spots]
+def lit_bake(request: Light, keys: list[Key], exposures: list[float], gain: float, lent: Lent) -> Lit:
+    first, edits = keys[0], request.edits
+    scene = motion.edited(first.scene, first.view, edits[0], lent.donors)
+    spots = [_stood(first, spot, request.ground) for spot in request.spots]
+    tracks = [motion.follow(keys, spot.path, spot.size, edits, lent.donors, request.metre) for spot in spots]
     return Lit(
-        estimate=_estimate(first, request.edits[0], donors),
+        estimate=_estimate(first, edits[0], lent.donors),
         spots=tuple(
-            _spot_light(first, spot, track.lights, track.visibility.tolist())
-            for spot, track in zip(request.spots, tracks, strict=True)
+            _spot_light(request, keys, spot, track.lights, track.visibility.tolist(), lent)
+            for spot, track in zip(spots, tracks, strict=True)
         ),
         bounce=_bounce(scene, tracks[0].lights[0], colour.bytes_to_linear(first.pixels)),
         thumbnail=cache.thumbnail(first.pixels),
         yaw=first.view.yaw,
         exposures=tuple(exposure / gain for exposure in exposures),
         disagreement=0,
-        laid=_laid(keys, exposures, request.lay_at),
+        laid=_laid(keys, exposures, request.ground if request.lay else None),
     )
+
+
+def _stood(key: Key, spot: Spot, ground: float | None) -> Spot:
+    """The spot, raised onto whatever the photo shows under it."""
+    if spot.bottoms is None or ground is None:
+        return spot
+    steps = zip(spot.path, spot.bottoms, strict=True)
+    return replace(spot, path=np.array([standing.dropped(key.scene.geometry, key.view, ground, *one) for one in steps]))
 
 
 def _estimate(key: Key, edits: Edits, donors: Donors) -> Estimate:
@@ -69,21 +89,23 @@ def _estimate(key: Key, edits: Edits, donors: Donors) -> Estimate:
     return Estimate(sun, scene.daylight.sky_radiance, scene.sun_source, scene.sun_cone, scene.sunny, scene.doubt or "")
 
 
-def _spot_light(key: Key, spot: Spot, lights: list[LocalLight], visibility: Sequence[float]) -> SpotLight:
-    u, v = key.view.nearest(spot.path[0]).tolist()
+def _spot_light(
+    request: Light, keys: list[Key], spot: Spot, lights: list[LocalLight], visibility: Sequence[float], lent: Lent
+) -> SpotLight:
+    (u, v), detail = keys[0].view.nearest(spot.path[0]).tolist(), None
+    if spot.eye is not None:
+        level = spot.path[0, 2] if request.ground is None else request.ground
+        rows = DETAIL_HEIGHT if len(request.spots) <= CROWD else CROWD_DETAIL_HEIGHT
+        detail = encode_radiance(factor_map(keys, lights, spot.eye, level, request.edits[0], *lent, height=rows))
     return SpotLight(
         sky_lit=encode_radiance(np.concatenate([light.sky_lit for light in reversed(lights)])),
         sun_lit=encode_radiance(np.concatenate([light.sun_lit for light in reversed(lights)])),
         maps=len(lights),
+        path=spot.path[spread(len(spot.path), PATH_POINTS)],
         uv=(u, v),
         visibility=tuple(visibility),
+        detail=detail,
     )
-
-
-def _detail(key: Key, linear: np.ndarray, spot: Spot, light: LocalLight) -> bytes | None:
-    if spot.eye is None:
-        return None
-    return encode_radiance(ground.photo_detail(light, linear, key.view, spot.eye, spot.path[0, 2]))
 
 
 def _bounce(scene: Scene, light: LocalLight, linear: np.ndarray) -> Bounce:

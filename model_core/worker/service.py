@@ -10,6 +10,7 @@ from ..estimator import READ_SIDE, Estimator
 from ..footage import Footage
 from ..formats.map_files import write_map
 from ..formats.plate_file import make_plate, small_plate
+from ..geometry import meshing, standing
 from ..photo import as_photo, read_photo
 from ..sun import hints_exif
 from . import cache, replies
@@ -18,6 +19,8 @@ from .protocol import (
     Answer,
     Export,
     FindCamera,
+    FindPoint,
+    FindShape,
     Hello,
     Keep,
     Light,
@@ -51,6 +54,13 @@ class Service:
                 return self._load(request)
             case FindCamera(source):
                 return self._pictures.photo(source).sight.camera
+            case FindShape(still, marks):
+                picture = self._pictures.photo(still.source)
+                geometry = picture.key(still).scene.geometry.fitted(picture.sharper)
+                return meshing.stand_in(geometry, still.view.camera, marks).to_text()
+            case FindPoint(still, ground, uv):
+                geometry = self._pictures.photo(still.source).key(still).scene.geometry
+                return standing.clicked(geometry, still.view, ground, *uv)
             case AddFrame():
                 return self._add_frame(request)
             case Light():
@@ -76,7 +86,9 @@ class Service:
         # The plate has a name of its own, so that unpacking it never overwrites the photo.
         name = f"{path.stem.encode(errors='replace').decode()}-plate{suffix}"
         notes = Notes(key, name, len(plate), size, *known)
-        self._pictures.keep_sight(Source(key, path.name), replace(sight, photo=cache.with_notes(photo, notes)))
+        self._pictures.keep_sight(
+            Source(key, path.name, notes=notes), plate, replace(sight, photo=cache.with_notes(photo, notes))
+        )
         return Loaded(plate, notes, sight.camera, photo.height, sight.doubt or "")
 
     def _add_frame(self, request: AddFrame) -> None:
@@ -85,7 +97,7 @@ class Service:
         self._footage.add(cache.decode(request.source, request.content), request.view)
 
     def _light(self, request: Light) -> Lit:
-        donors = self._pictures.donors(request.donors)
+        donors = replies.Lent(self._pictures.donors(request.donors), self._pictures.reflected(request.donors))
         if request.still:
             picture = self._pictures.photo(request.still.source)
             key = picture.key(request.still)

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from ...model_core import SoldNetError
-from .. import jobs
+from ...model_core.worker.protocol import FindPoint, Still
+from .. import jobs, preferences
 from ..rig import assembly
 from ..scene import ledger, placement, stand_ins
 from ..scene.plate import Plate
 from ..scene.state import ROLE
-from . import estimate, inputs, refresh, restore, upkeep
+from . import estimate, inputs, refresh, restore, shaping, upkeep
 from .transaction import open_scene, transaction
 
 
@@ -53,25 +54,38 @@ def forget(scene: Any, thing: Any) -> None:
         upkeep.mend(scene)
 
 
-def _clicked_point(scene: Any, plate: Plate, thing: Any, u: float, v: float) -> np.ndarray:
-    """Where the photo's (u, v) meets a stand-in, or else the ground."""
+def require_on_photo(u: float, v: float) -> None:
+    if not (0 <= u <= 1 and 0 <= v <= 1):
+        raise SoldNetError(f"The point ({u:g}, {v:g}) is off the photo: u and v run from 0 to 1")
+
+
+def clicked_point(
+    scene: Any, plate: Plate, u: float, v: float, ground: float, ignored: Sequence[Any] = (), level_only: bool = False
+) -> jobs.Job:
+    """Where the photo's (u, v) meets a stand-in, or else the photo's own shape, or else the ground."""
+    require_on_photo(u, v)
     depsgraph = placement.evaluated(scene)
-    view, ground = plate.view(depsgraph)[0], inputs.ground_height(scene, plate.camera)
-    if ground is None:
-        ground = placement.place(scene, depsgraph, [thing], None)[0].point[2]
-    others = set(placement.surfaces(scene)).difference(placement.family(thing))
+    view, turn = plate.view(depsgraph)
+    others = set(placement.surfaces(scene)).difference(ignored)
     hit = placement.cast(depsgraph, others, placement.Ray(view.position, view.camera.rays(u, v, view.yaw)))
-    points = [np.array(point) for point in (hit, view.on_ground(u, v, ground)) if point is not None]
-    if not points:
+    if hit and hit.z > ground:
+        return np.array(hit)
+    if shaping.applies(scene, plate, view, ground) and not (level_only or preferences.packages_missing()):
+        photo = plate.source(turn)
+        still = Still(photo.describe(), view, inputs.shadow_hint(scene, plate))
+        if (point := (yield from jobs.ask(FindPoint(still, ground, (u, v)), [photo]))) is not None:
+            return point
+    if (point := view.on_ground(u, v, ground)) is None:
         raise SoldNetError("That point is above the horizon, so it is not on the ground. Choose one lower down")
-    return min(points, key=lambda point: float(np.linalg.norm(point - view.position)))
+    return point
 
 
 def stand_at(scene: Any, camera: Any, thing: Any, u: float, v: float, relight: bool = False) -> jobs.Job:
     with transaction(scene) as changes:
-        if not (0 <= u <= 1 and 0 <= v <= 1):
-            raise SoldNetError(f"The point ({u:g}, {v:g}) is off the photo: u and v run from 0 to 1")
-        point = _clicked_point(scene, Plate.of(scene, camera), thing, u, v)
+        plate = Plate.of(scene, camera)
+        if (ground := inputs.ground_height(scene, plate.camera)) is None:
+            ground = float(placement.place(scene, placement.evaluated(scene), [thing], None)[0].point[2])
+        point = yield from clicked_point(scene, plate, u, v, ground, placement.family(thing))
         for moved, matrix in placement.moves_to(scene, thing, point).items():
             changes.move(moved, matrix)
         if relight and thing in assembly.lit_objects(scene) and not scene.soldnet.baked:

@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
-import numpy as np
-
 from ...model_core import SoldNetError
 from ...model_core.edits import Edits
-from ...model_core.worker.protocol import AddFrame, Light, Spot, Still
+from ...model_core.worker.protocol import AddFrame, Light, Still
 from .. import jobs
 from ..rig import assembly, controls
 from ..scene import placement, sources, state, unseen
 from ..scene.plate import Plate
 from ..scene.stored import Lighting
-from . import inputs, keeping
+from . import inputs, keeping, shaping
 from .transaction import transaction
 
 MAX_FRAMES = 20_000
@@ -22,10 +20,10 @@ FRAMES_PER_REPORT = 10
 
 
 def _walk(plate: Plate, things: Sequence[Any], chosen: Sequence[Any], frames: range) -> jobs.Job:
-    """Go through the frames, sending footage to the worker. The result is the paths, and each frame's edits."""
+    """Go through the frames, sending footage to the worker. The result is each frame's placements and edits."""
     scene, ground = plate.scene, inputs.ground_height(plate.scene, plate.camera)
     view, turn = plate.view(placement.evaluated(scene))
-    paths, edits = np.empty((len(things), len(frames), 3)), []
+    walked, edits = [], []
     never_seen: dict[Any, SoldNetError | None] = dict.fromkeys(chosen)
     with ExitStack() as stack:
         stack.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
@@ -37,7 +35,7 @@ def _walk(plate: Plate, things: Sequence[Any], chosen: Sequence[Any], frames: ra
             depsgraph = placement.evaluated(scene)
             now = plate.view(depsgraph)[0] if read else view
             found = placement.place(scene, depsgraph, things, ground)
-            paths[:, index] = [one.point for one in found]
+            walked.append(found)
             edits.append(inputs.wanted(scene, depsgraph).edits)
             for thing in list(never_seen):
                 try:
@@ -50,7 +48,7 @@ def _walk(plate: Plate, things: Sequence[Any], chosen: Sequence[Any], frames: ra
                 yield from jobs.ask(AddFrame(source, read(frame), now, index, len(frames)))
     for error in filter(None, never_seen.values()):
         raise error
-    return paths, edits
+    return walked, edits
 
 
 def bake(
@@ -68,22 +66,27 @@ def bake(
         wanted = inputs.Wanted() if afresh else inputs.wanted(scene, depsgraph)
         shadow = None if afresh else inputs.shadow_hint(scene, plate)
         height = inputs.catcher_height(scene, plate.camera, placements, composite)
-        photo = plate.source(turn)
+        photo, level = plate.source(turn), None if plate.is_footage else height
+        still, marks = Still(photo.describe(), view, shadow), shaping.marks(scene, plate)
 
         def read_frames() -> jobs.Job:
-            paths, edits = yield from _walk(plate, everything, chosen, frames)
+            walked, edits = yield from _walk(plate, everything, chosen, frames)
             request = Light(
-                still=None if plate.is_footage else Still(photo.describe(), view, shadow),
-                spots=tuple(Spot(path, found.size) for path, found in zip(paths, placements, strict=True)),
+                still=None if plate.is_footage else still,
+                spots=tuple(
+                    inputs.spot_of(scene, found, level, height is not None) for found in zip(*walked, strict=True)
+                ),
                 edits=(Edits(),) * len(frames) if afresh else tuple(edits),
                 donors=wanted.donor_sources,
-                lay_at=height,
+                ground=height,
+                lay=height is not None,
                 is_bake=True,
                 metre=state.metre(scene),
             )
-            return (yield from jobs.ask(request, [photo, *wanted.stills]))
+            return request, (yield from jobs.ask(request, [photo, *wanted.stills]))
 
-        lit = yield from jobs.on_one_worker(read_frames)
+        request, lit = yield from jobs.on_one_worker(read_frames)
+        shaped, mesh = yield from shaping.fetch(scene, plate, still, height, marks)
 
         changes.about_to_rebuild()
         lighting = Lighting(
@@ -100,8 +103,10 @@ def bake(
             frames=(start, end),
             shadow=shadow,
             ground=keeping.ground(scene, lit.laid, height, source=""),
+            shaped=shaped,
+            marks=marks,
         )
-        keeping.keep(scene, plate, everything, placements, lit, lighting)
+        keeping.keep(scene, plate, everything, placements, request, lit, lighting, mesh)
         assembly.install(scene, plate)
         if afresh:
             controls.reset(scene)

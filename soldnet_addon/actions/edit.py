@@ -22,7 +22,7 @@ def _check(name: str, value: Any) -> None:
         edits.check(name, math.nan if value is None and name != "sun_visibility" else value)
     elif name in edits.TINTS:
         edits.tinted(np.ones(3), () if value is None else value, name)
-    elif name in edits.DONORS:
+    elif name in state.LENDERS:
         if not isinstance(value, bpy.types.Image | None):
             raise SoldNetError(f"{name} must be a Blender image or None, not {value!r}")
     elif name != "sunny":
@@ -47,7 +47,7 @@ def _wanted(own: Any, now: Wanted, changes: Mapping[str, Any]) -> Wanted:
             found = replace(found, **{name: None if changes[name] is None else round(float(changes[name]), digits)})
     if "sunny" in changes:
         found = replace(found, sunny=None if changes["sunny"] is None else bool(changes["sunny"]))
-    return Wanted(found, tuple(changes.get(name, image) for name, image in zip(edits.DONORS, now.donors, strict=True)))
+    return Wanted(found, tuple(changes.get(name, image) for name, image in zip(state.LENDERS, now.donors, strict=True)))
 
 
 def _set(scene: Any, wanted: Wanted, changes: Mapping[str, Any]) -> None:
@@ -59,7 +59,7 @@ def _set(scene: Any, wanted: Wanted, changes: Mapping[str, Any]) -> None:
         own.sun.data.angle = math.radians(changes["sun_size"])
     if "sunny" in changes:
         own.weather = {None: "AUTO", True: "SUNNY", False: "OVERCAST"}[wanted.edits.sunny]
-    for name in changes.keys() & edits.DONORS:
+    for name in changes.keys() & state.LENDERS:
         setattr(own, name, changes[name])
     _set_controls(scene, changes)
 

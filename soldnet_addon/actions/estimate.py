@@ -5,21 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 from ...model_core import SoldNetError
-from ...model_core.worker.protocol import Light, Shadow, Still
+from ...model_core.worker.protocol import Light, Point, Shadow, Still
 from .. import jobs
 from ..rig import assembly, controls
 from ..scene import placement, state, sun_lamp, unseen
 from ..scene.plate import Plate
 from ..scene.stored import Lighting
-from . import inputs, keeping
+from . import inputs, keeping, shaping
 from .transaction import transaction
 
 
-def checked_shadow(points: Any) -> Shadow:
+def checked_points(points: Any) -> tuple[Point, ...]:
     try:
         return tuple((float(u), float(v)) for u, v in points)
     except (TypeError, ValueError) as error:
-        raise SoldNetError(f"A shadow is three points of two numbers each, unlike {points!r}") from error
+        raise SoldNetError(f"Each point is two numbers, u and v, unlike those of {points!r}") from error
 
 
 def _is_laid(scene: Any, still: Still, height: float | None) -> bool:
@@ -61,14 +61,18 @@ def estimate(
         photo, frame = plate.source(turn), scene.frame_current
         still = Still(photo.describe(), view, shadow or (None if afresh else inputs.shadow_hint(scene, plate)))
         height = inputs.catcher_height(scene, plate.camera, placements, composite)
+        level = ground if height is None else height
         request = Light(
             still,
-            spots=tuple(inputs.spot_of(found, with_photo=height is not None) for found in placements),
+            spots=tuple(inputs.spot_of(scene, [found], level, is_sharp=height is not None) for found in placements),
             edits=(wanted.edits,),
             donors=wanted.donor_sources,
-            lay_at=None if _is_laid(scene, still, height) else height,
+            ground=level,
+            lay=height is not None and not _is_laid(scene, still, height),
         )
         lit = yield from jobs.ask(request, [photo, *wanted.stills])
+        marks = shaping.marks(scene, plate)
+        shaped, mesh = yield from shaping.fetch(scene, plate, still, height, marks)
 
         changes.about_to_rebuild()
         lighting = Lighting(
@@ -84,8 +88,10 @@ def estimate(
             exposures=lit.exposures,
             shadow=still.shadow,
             ground=keeping.ground(scene, lit.laid, height, still.source.key),
+            shaped=shaped,
+            marks=marks,
         )
-        keeping.keep(scene, plate, everything, placements, lit, lighting)
+        keeping.keep(scene, plate, everything, placements, request, lit, lighting, mesh)
         assembly.install(scene, plate)
         if afresh:
             controls.reset(scene)

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from ...model_core import SoldNetError, panorama
-from ...model_core.edits import DONORS, NUMBERS, Edits
-from ...model_core.worker.protocol import DonorSources, Shadow, Spot
+from ...model_core.edits import NUMBERS, Edits
+from ...model_core.worker.protocol import DonorSources, Role, Shadow, Spot
 from ..rig import assembly, controls
 from ..scene import placement, sources, sun_lamp
 from ..scene.placement import Placement
 from ..scene.plate import Plate
-from ..scene.state import ROLE
+from ..scene.state import LENDERS, ROLE, metre
 from ..scene.stored import Applied
+
+RAISED = 0.03  # metres
 
 
 @dataclass(frozen=True)
@@ -22,19 +24,24 @@ class Wanted:
     """The edits that go through the networks. Gains and tints are nodes, and need no worker."""
 
     edits: Edits = Edits()  # noqa: RUF009 (it is frozen)
-    donors: tuple[Any, ...] = (None,) * len(DONORS)  # their images
+    donors: tuple[Any, ...] = (None,) * len(LENDERS)  # their images
 
     @property
     def applied(self) -> Applied:
         return Applied(self.edits, tuple(image.name if image else "" for image in self.donors))
 
     @property
+    def _stills(self) -> list[sources.Still | None]:
+        roles: list[Role] = ["reflected" if name == "reflect_from" else "donor" for name in LENDERS]
+        return [image and sources.Still(image, role=role) for image, role in zip(self.donors, roles, strict=True)]
+
+    @property
     def stills(self) -> list[sources.Still]:
-        return [sources.Still(image, is_donor=True) for image in self.donors if image]
+        return [still for still in self._stills if still]
 
     @property
     def donor_sources(self) -> DonorSources:
-        return DonorSources(*(image and sources.Still(image, is_donor=True).describe() for image in self.donors))
+        return DonorSources(*(still and still.describe() for still in self._stills))
 
 
 def wanted(scene: Any, depsgraph: Any) -> Wanted:
@@ -50,7 +57,7 @@ def wanted(scene: Any, depsgraph: Any) -> Wanted:
             found = replace(found, sun_size=round(size, 2))
     if (fixed := controls.fixed_visibility(scene.evaluated_get(depsgraph))) is not None:
         found = replace(found, sun_visibility=round(fixed, 3))
-    return Wanted(found, tuple(getattr(own, name) for name in DONORS))
+    return Wanted(found, tuple(getattr(own, name) for name in LENDERS))
 
 
 def is_new_photo(scene: Any, plate: Plate) -> bool:
@@ -90,7 +97,15 @@ def choose(scene: Any, things: Sequence[Any]) -> tuple[list[Any], list[Any]]:
     return [thing for thing in chosen if thing in everything], everything
 
 
-def spot_of(found: Placement, with_photo: bool) -> Spot:
-    eye = (found.low + found.high) / 2
-    eye[2] = max(eye[2], found.point[2])
-    return Spot(found.point[None], found.size, eye if with_photo else None)
+def spot_of(scene: Any, found: Sequence[Placement], ground: float | None, is_sharp: bool) -> Spot:
+    """A thing's placement at each frame. One that is off the ground may stand on something that the photo shows."""
+    path, bottoms, middle = (
+        np.array([one.point for one in found]),
+        [one.low[2] for one in found],
+        found[len(found) // 2],
+    )
+    eye = (middle.low + middle.high) / 2
+    eye[2] = max(eye[2], middle.point[2])
+    is_raised = ground is not None and any(one.is_above(ground, RAISED * metre(scene)) for one in found)
+    may_stand = is_raised and scene.soldnet.use_shape
+    return Spot(path, found[0].size, eye if is_sharp else None, np.array(bottoms) if may_stand else None)

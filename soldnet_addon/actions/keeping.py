@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...model_core.worker.protocol import Laid, Lit, SpotLight
+from ...model_core.worker.protocol import Laid, Light, Lit, Spot, SpotLight
 from ..rig import assembly, images, sun
 from ..scene import framing, stand_ins
 from ..scene.placement import Placement
@@ -20,9 +20,19 @@ def ground(scene: Any, laid: Laid | None, height: float | None, source: str) -> 
 
 
 def keep(
-    scene: Any, plate: Plate, things: Sequence[Any], placements: Sequence[Placement], lit: Lit, lighting: Lighting
+    scene: Any,
+    plate: Plate,
+    things: Sequence[Any],
+    placements: Sequence[Placement],
+    request: Light,
+    lit: Lit,
+    lighting: Lighting,
+    mesh: str | None,
 ) -> None:
+    """`mesh` is None where the scene keeps the one that it has."""
     own = scene.soldnet
+    if mesh is not None:
+        own.shape_data = mesh
     keep_lighting(scene, lighting)
     assembly.set_objects(scene, things)
     own.camera, own.photo = plate.camera, None if plate.is_footage else plate.picture
@@ -33,8 +43,8 @@ def keep(
         images.store(own, "seen_sunlit", laid.sunlit)
         images.store(own, "ground_photo", laid.ground_photo)
         images.store(own, "ground_sunlit", laid.ground_sunlit)
-    for light, found, spot in zip(own.lights, placements, lit.spots, strict=True):
-        keep_spot(light, spot, found)
+    for light, found, asked, spot in zip(own.lights, placements, request.spots, lit.spots, strict=True):
+        keep_spot(light, asked, spot, found)
     if lighting.ground:
         stand_ins.mark_floors(scene, assembly.lit_objects(scene), placements)
 
@@ -44,11 +54,13 @@ def keep_lighting(scene: Any, lighting: Lighting) -> None:
     scene.soldnet.keep(lighting)
 
 
-def keep_spot(light: Any, spot: SpotLight, moved: Placement | None) -> None:
+def keep_spot(light: Any, asked: Spot, spot: SpotLight, moved: Placement | None) -> None:
     images.store(light, "sky_lit", spot.sky_lit)
     images.store(light, "sun_lit", spot.sun_lit)
+    if moved or spot.detail:
+        images.store(light, "detail", spot.detail)
     if not moved:
         return light.keep(replace(light.standing, visibility=spot.visibility, across_edge=spot.across_edge))
-    images.store(light, "detail", spot.detail)
-    place = moved.point, moved.size, moved.own_bounds, moved.pose
-    light.keep(Standing(*place, spot.uv, spot.visibility, spot.across_edge, spot.maps))
+    place = spot.path[0], moved.size, moved.own_bounds, moved.pose
+    path = spot.path if len(spot.path) > 1 else None
+    light.keep(Standing(*place, spot.uv, spot.visibility, spot.across_edge, spot.maps, asked.eye, path))

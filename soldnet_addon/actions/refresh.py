@@ -47,21 +47,21 @@ def refresh(
         is_edited = wanted.applied != before.applied
         chosen = [index for index, light in enumerate(own.lights) if is_edited or not index or light.object in places]
         spots = tuple(
-            inputs.spot_of(places[light.object], with_photo=bool(before.ground))
+            inputs.spot_of(scene, [places[light.object]], ground, is_sharp=bool(before.ground))
             if light.object in places
-            else Spot(light.standing.point[None], light.standing.size)
+            else Spot(light.standing.point[None], light.standing.size, light.standing.eye)
             for light in (own.lights[index] for index in chosen)
         )
         photo = plate.source(before.turn, before.frame)
         request = Light(
-            Still(photo.describe(), before.view, before.shadow), spots, (wanted.edits,), wanted.donor_sources
+            Still(photo.describe(), before.view, before.shadow), spots, (wanted.edits,), wanted.donor_sources, ground
         )
         lit = yield from jobs.ask(request, [photo, *wanted.stills])
 
         changes.about_to_rebuild()
         then()
-        for index, spot in zip(chosen, lit.spots, strict=True):
-            keeping.keep_spot(own.lights[index], spot, places.get(own.lights[index].object))
+        for index, asked, spot in zip(chosen, spots, lit.spots, strict=True):
+            keeping.keep_spot(own.lights[index], asked, spot, places.get(own.lights[index].object))
         # The lamp's edits change the maps alone, and a render's rig must stay as it is.
         same_weather = (wanted.edits.sunny, wanted.applied.donors) == (
             before.applied.edits.sunny,

@@ -56,6 +56,7 @@ class Transaction:
         assembly.claim(self._scene)
         lights = [(light.object, _Held.of(light, state.LIGHT_MAPS)) for light in own.lights]
         self._undo.callback(self._put_back, _Held.of(own, state.SCENE_MAPS), lights, own.camera, own.photo)
+        self.set(own, "shape_data", own.shape_data)
         if own.sun:
             self.set(own.sun, "rotation_euler", own.sun.rotation_euler)
             self.set(own.sun.data, "angle", own.sun.data.angle)

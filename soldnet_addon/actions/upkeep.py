@@ -6,10 +6,10 @@ import numpy as np
 
 from ...model_core.camera import View
 from .. import jobs
-from ..rig import assembly
+from ..rig import assembly, shape
 from ..scene import cameras, framing, placement, state
 from ..scene.plate import Plate
-from . import inputs, refresh
+from . import inputs, refresh, shaping
 from .transaction import open_scene
 
 
@@ -26,6 +26,8 @@ def mend(scene: Any) -> None:
         assembly.set_objects(scene, lit or [own.lights[0].object])  # the last one's light stays, as the world
     if _has_its_maps(own) and own.built != assembly.fingerprint(scene):
         assembly.build(scene)
+    if own.shape:
+        shape.clear(scene, placement.evaluated(scene))
 
 
 def _has_its_maps(own: Any) -> bool:
@@ -52,7 +54,9 @@ def _new_basis(scene: Any, depsgraph: Any) -> object:
     has_moved = not _is_same_view(view, lighting.view) or (
         lighting.ground and abs(height - lighting.ground.height) > 1e-5
     )
-    is_new = has_moved or inputs.is_new_photo(scene, plate) or not _has_its_maps(own)
+    ground = lighting.ground  # one that an earlier release laid has no view, and stays as it is
+    lacks_shape = ground and ground.view and shaping.applies(scene, plate, view, height) and not lighting.shaped
+    is_new = has_moved or lacks_shape or inputs.is_new_photo(scene, plate) or not _has_its_maps(own)
     return (plate.identity, view, height) if is_new else None
 
 

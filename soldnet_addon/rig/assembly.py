@@ -8,7 +8,7 @@ from typing import Any
 from ..scene import colour_spaces, framing, graph, lamps, layers, ledger, placement, stand_ins, state
 from ..scene.plate import Plate
 from ..scene.state import ROLE
-from . import catcher, compositor, controls, domes, parts, shade, sun, surfaces, wiring, world
+from . import catcher, compositor, controls, domes, parts, shade, shape, sun, surfaces, wiring, world
 
 
 def lit_objects(scene: Any) -> list[Any]:
@@ -37,6 +37,7 @@ def build(scene: Any) -> None:
     controls.add(scene)
     sun.build(scene)
     catcher.build(scene)
+    shape.build(scene)
     surfaces.build(scene)
     world.build(scene)
     domes.build(scene)
@@ -57,7 +58,14 @@ def fingerprint(scene: Any) -> str:
     own, plate = scene.soldnet, Plate.find(scene, scene.soldnet.camera)
     present = [parts.is_whole(scene, getattr(holder, name)) for holder, name in state.fields(own, maps=False)]
     families = [[part.name for part in placement.family(thing)] for thing in lit_objects(scene)]
-    facts = [present, families, own.sun_in_map, bool(scene.world), colour_spaces.from_rec709().round(3).tolist()]
+    facts = [
+        present,
+        families,
+        own.sun_in_map,
+        own.use_shape,
+        bool(scene.world),
+        colour_spaces.from_rec709().round(3).tolist(),
+    ]
     if own.lighting.ground and plate:
         background = plate.background
         facts += [
@@ -115,7 +123,7 @@ def remove(scene: Any) -> None:
     controls.remove(scene)
     _discard(scene, maps=True)
     own.lights.clear()
-    own.camera, own.photo, own.record, own.built = None, None, "", ""
+    own.camera, own.photo, own.record, own.built, own.shape_data = None, None, "", "", ""
 
 
 def _discard(scene: Any, maps: bool) -> None:

@@ -12,7 +12,7 @@ GAP = 2e-4
 MAX_ALBEDO = 4  # above 1 where the photo's ground is sunlit and the lamp is dimmed for an object in shade
 
 
-def bouncing(scene: Any, nodes: Nodes, radiance: Any, sunlit: Any) -> Any:
+def bouncing(scene: Any, nodes: Nodes, radiance: Any, sunlit: Any, normal: Any = None) -> Any:
     """A level surface that looks as the photo shows it, under the estimated light."""
     own = scene.soldnet
     bounce = own.lighting.bounce
@@ -22,7 +22,8 @@ def bouncing(scene: Any, nodes: Nodes, radiance: Any, sunlit: Any) -> Any:
     irradiance = nodes.vector("MULTIPLY_ADD", bounce.direct, share, bounce.diffuse, label="Light on the Ground")
     radiance, irradiance = map(nodes.to_working_space, (radiance, irradiance))
     albedo = nodes.vector("DIVIDE", nodes.vector("MULTIPLY", radiance, (math.pi,) * 3), irradiance, label="Albedo")
-    return nodes.shader("BsdfDiffuse", nodes.vector("MINIMUM", albedo, (MAX_ALBEDO,) * 3))
+    inputs = {"Color": nodes.vector("MINIMUM", albedo, (MAX_ALBEDO,) * 3)} | ({"Normal": normal} if normal else {})
+    return nodes.add("ShaderNodeBsdfDiffuse", inputs).outputs[0]
 
 
 def finish(nodes: Nodes, surface: Any) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...model_core import colour, edits
 from .. import compat
-from ..scene import sun_lamp
+from ..scene import state, sun_lamp
 
 DEFAULTS = {
     "sun_gain": 1.0,
@@ -86,7 +86,7 @@ def _clear_edits(scene: Any) -> None:
     for curve in _keyframes(scene):
         compat.keyframed_curves(scene).remove(curve)
     scene.soldnet.weather = "AUTO"
-    for name in edits.DONORS:
+    for name in state.LENDERS:
         setattr(scene.soldnet, name, None)
 
 

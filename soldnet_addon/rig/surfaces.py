@@ -11,7 +11,7 @@ from mathutils import Matrix
 
 from ..scene import stand_ins
 from ..scene.state import ROLE
-from . import catcher, controls, masks, parts
+from . import catcher, controls, masks, parts, shape
 from .nodes import Nodes
 
 GAP = 2e-3  # the mask is the surface, moved this share of the way towards the camera
@@ -62,13 +62,16 @@ def _wear_photo(scene: Any, thing: Any) -> None:
     photo = _as_seen(own, nodes, own.seen_photo, "The Photo")
     sunlit = nodes.math("MINIMUM", _as_seen(own, nodes, own.seen_sunlit, "Sun or Shade"), 1)
     path = nodes.add("ShaderNodeLightPath", hide=True).outputs
-    is_level = nodes.math("GREATER_THAN", nodes.split(nodes.geometry("Normal"))[2], LEVEL)
+    # The user's objects lack the attribute, which leaves them their own normals.
+    estimated = nodes.add("ShaderNodeAttribute", attribute_name=shape.NORMALS).outputs["Vector"]
+    normal = nodes.vector("NORMALIZE", nodes.vector("MULTIPLY_ADD", nodes.geometry("Normal"), (0.01,) * 3, estimated))
+    is_level = nodes.math("GREATER_THAN", nodes.split(normal)[2], LEVEL)
     exposure = controls.value_node(nodes, "Exposure", controls.EXPOSURE)
     surface = nodes.shader(
         "MixShader",
         nodes.math("MAXIMUM", is_level, path["Is Camera Ray"]),
         nodes.shader("Emission", nodes.to_working_space(photo), exposure),
-        catcher.bouncing(scene, nodes, photo, sunlit),
+        catcher.bouncing(scene, nodes, photo, sunlit, normal),
     )
     # The estimate already has their shadows, so the sun goes through them.
     is_sunlight = nodes.math("MULTIPLY", path["Is Shadow Ray"], masks.heads_for_the_sun(scene, nodes))
@@ -94,7 +97,8 @@ def build(scene: Any) -> None:
     own = scene.soldnet
     can_wear = own.lighting.ground and own.lighting.ground.view and own.seen_photo
     things = stand_ins.replace(scene, stand_ins.find(scene) if can_wear else [])
-    if not (drawn := [thing for thing in things if is_drawn(scene, thing)]):
+    drawn = [thing for thing in things if is_drawn(scene, thing)] + [own.shape] * bool(own.shape and can_wear)
+    if not drawn:
         parts.discard(scene, own, "stand_in_mask")
         parts.discard(scene, own, "stand_ins")
         return

@@ -37,6 +37,10 @@ class Placement:
     def size(self) -> np.ndarray:
         return self.high - self.low
 
+    def is_above(self, ground: float, gap: float) -> bool:
+        """Whether it was dropped to the ground from at least this far above it."""
+        return bool(self.point[2] == ground and self.low[2] > ground + gap)
+
 
 def evaluated(scene: Any) -> Any:
     """The scene's dependency graph, brought up to date. The scene need not be the one on screen."""

@@ -67,7 +67,7 @@ def _lighting(own: Any, known: dict[str, Any], plate: Plate | None) -> Lighting:
         disagreement=known.get("disagreement", 0),
         applied=Applied(
             Edits(**{name: value for name, value in applied.items() if name not in DONORS}),
-            tuple(applied.get(name, "") for name in DONORS),
+            tuple(applied.get(name, "") for name in state.LENDERS),
         ),
         exposures=known["exposures"],
         frames=known["frames"],

@@ -15,7 +15,7 @@ import bpy
 import numpy as np
 
 from ...model_core import SoldNetError, colour, records
-from ...model_core.worker.protocol import Content, Notes, Source
+from ...model_core.worker.protocol import Content, Notes, Role, Source
 from .. import compat
 from . import colour_spaces
 
@@ -65,7 +65,7 @@ def _decoded_size(path: Path, version: int) -> tuple[int, int]:
 class Still:
     image: Any
     turn: int = 1
-    is_donor: bool = False
+    role: Role = "photo"
 
     @property
     def _unsaved(self) -> bool:
@@ -75,7 +75,7 @@ class Still:
     def _is_retagged(self) -> bool:
         """Whether Blender has been told that the file is in another space than the worker would take it to be."""
         is_usual = colour_spaces.is_rec709 if is_linear_file(self.image) else colour_spaces.is_srgb
-        return not self.is_donor and not is_usual(self.image.colorspace_settings.name)
+        return self.role == "photo" and not is_usual(self.image.colorspace_settings.name)
 
     def describe(self) -> Source:
         image, known = self.image, notes(self.image)
@@ -89,7 +89,7 @@ class Still:
         else:
             path = file_of(image)
             key = _key(path, path.stat().st_mtime_ns, path.stat().st_size, space)
-        return Source(key, image.name, self.turn, known, self.is_donor)
+        return Source(key, image.name, self.turn, known, self.role)
 
     def content(self) -> Content:
         image = self.image

@@ -9,14 +9,17 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProperty, StringProperty
 
 from ...model_core import SoldNetError, records
+from ...model_core.edits import DONORS
 from .stored import Lighting, Standing
 
 FORMAT_VERSION = 2
 ROLE = "soldnet"  # the custom property that marks the data-blocks which the add-on makes
+HIDDEN_OBJECTS = "soldnet_hides"  # on the photo's shape: the names of the lit objects that it hides, a line each
+LENDERS = (*DONORS, "reflect_from")  # the fields that hold images which lend something to the light
 LIGHT_MAPS = ("sky_lit", "sun_lit", "detail")
 LIGHT_PARTS = ("shade", "upper_dome", "lower_dome", "linked_sun", "receivers")
 SCENE_MAPS = ("thumbnail", "ground_photo", "ground_sunlit", "seen_photo", "seen_sunlit")
-SCENE_PARTS = ("world", "sun", "catcher", "ground_mask", "stand_ins", "stand_in_mask", "composite", "sun_disc")
+SCENE_PARTS = ("world", "sun", "catcher", "ground_mask", "shape", "stand_ins", "stand_in_mask", "composite", "sun_disc")
 
 _parse = lru_cache(maxsize=256)(records.from_json)
 
@@ -62,6 +65,7 @@ class Stored:
     record: StringProperty()
     framing: StringProperty()  # the render's shape, and how the photo was fitted into it
     built: StringProperty()  # what the rig was built from
+    shape_data: StringProperty()  # a `StandIn`
     lights: CollectionProperty(type=SOLDNET_LitObject)  # the first one's map is the world
     overrides: CollectionProperty(type=SOLDNET_Change)
     camera: PointerProperty(type=bpy.types.Object)
@@ -74,6 +78,7 @@ class Stored:
     sun: PointerProperty(type=bpy.types.Object)
     catcher: PointerProperty(type=bpy.types.Object)
     ground_mask: PointerProperty(type=bpy.types.Object)
+    shape: PointerProperty(type=bpy.types.Object)
     stand_ins: PointerProperty(type=bpy.types.Object)
     stand_in_mask: PointerProperty(type=bpy.types.Object)
     composite: PointerProperty(type=bpy.types.NodeTree)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...model_core.camera import View
 from ...model_core.edits import Edits
+from ...model_core.geometry.mesh import Mark
 from ...model_core.worker.protocol import Bounce, Estimate, Point, Shadow
 
 
@@ -45,6 +46,8 @@ class Lighting:
     frames: tuple[int, int] | None = None  # the first and the last of a bake
     shadow: Shadow | None = None
     ground: Ground | None = None  # None with no composite
+    shaped: str = ""  # the key of the stand-in mesh, if there is one
+    marks: tuple[Mark, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,3 +62,5 @@ class Standing:
     visibility: tuple[float, ...]  # one, or one for each baked frame
     across_edge: bool
     maps: int
+    eye: np.ndarray | None = None  # that its sharp map is seen from
+    path: np.ndarray | None = None  # (n, 3) some points of a bake

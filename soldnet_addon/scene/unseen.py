@@ -9,6 +9,7 @@ import numpy as np
 from ...model_core import SoldNetError
 from . import layers, placement
 from .placement import Placement, Ray
+from .state import HIDDEN_OBJECTS
 
 _SAMPLES = np.array(list(product((0.15, 0.5, 0.85), repeat=3)))  # points in an object's bounds
 SPECK = 1.5  # pixels
@@ -33,10 +34,12 @@ def _why(scene: Any, thing: Any, found: Placement, depsgraph: Any) -> str:
         return ""
     if found.high[2] <= own.lighting.ground.height:
         return f"{name} is under the ground. Use Place Object to stand it on top"
+    if own.shape and thing.name in own.shape.get(HIDDEN_OBJECTS, "").split("\n"):
+        return f"{name} is behind something in the photo. If it should not be, press Behind and click that thing"
     surfaces = placement.surfaces(scene)
     hits = (placement.cast(depsgraph, surfaces, Ray(eye, point - eye)) for point in points)
     if surfaces and all(hit and np.linalg.norm(eye - hit) < far for hit, far in zip(hits, distances, strict=True)):
-        return f"{name} is hidden behind something in the photo"
+        return f"{name} is behind one of your stand-ins"
     return ""
 
 

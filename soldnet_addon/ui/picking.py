@@ -97,7 +97,7 @@ class SOLDNET_OT_shadow_hint(Picking):
     points: FloatVectorProperty(size=6, options=HIDDEN)
 
     def job(self, context: Any) -> jobs.Job:
-        scene, shadow = context.scene, estimate.checked_shadow(np.reshape(self.points, (3, 2)))
+        scene, shadow = context.scene, estimate.checked_points(np.reshape(self.points, (3, 2)))
         things = [] if assembly.lit_objects(scene) else required_selection(context)
         return estimate.estimate(scene, scene.camera, things, shadow=shadow)
 
