@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from mathutils import Matrix, Vector
 
-from ...model_core import SoldNetError, panorama
+from ...model_core import Camera, SoldNetError, panorama
 from ...model_core.camera import View
 from ...model_core.geometry.mesh import Mark
 from ...model_core.worker.protocol import Point, Still
@@ -114,16 +114,15 @@ def set_scale(scene: Any, camera: Any, foot: Point, top: Point, height: float) -
             yield from refresh.light_again(scene, camera)
 
 
-def _levelled(view: View, first: Point, second: Point) -> np.ndarray:
-    """The (3, 3) turn of the camera that puts the horizon through two points of the photo, keeping its heading."""
-    camera = view.camera
+def levelled(camera: Camera, first: Point, second: Point) -> Camera:
+    """The camera whose horizon passes through two points of the photo."""
     start, end = camera.rays(*np.transpose([first, second])) @ camera.axes().T  # right, up and forward of the camera
     if abs(first[0] - second[0]) < MIN_LINE:
         start = end + 0.1 * np.array([math.cos(math.radians(camera.roll)), math.sin(math.radians(camera.roll)), 0])
     up = np.cross(start, end)
     up *= np.sign(up[1]) / np.linalg.norm(up)
     pitch, roll = np.degrees([math.asin(up[2]), math.atan2(-up[0], up[1])]).tolist()
-    return replace(camera, pitch=pitch, roll=roll).axes(view.yaw).T @ camera.axes(view.yaw)
+    return replace(camera, pitch=pitch, roll=roll)
 
 
 def set_horizon(scene: Any, camera: Any, first: Point, second: Point) -> jobs.Job:
@@ -131,7 +130,8 @@ def set_horizon(scene: Any, camera: Any, first: Point, second: Point) -> jobs.Jo
     with transaction(scene) as changes:
         plate = Plate.of(scene, camera)
         view, ground = plate.view(placement.evaluated(scene))[0], inputs.ground_height(scene, plate.camera) or 0
-        turn, eye, own = _levelled(view, first, second), np.array(view.position), _movable_camera(scene, plate)
+        turn = levelled(view.camera, first, second).axes(view.yaw).T @ view.camera.axes(view.yaw)
+        eye, own = np.array(view.position), _movable_camera(scene, plate)
         for thing, foot in _placed(scene, view, ground):
             offset = turn @ (foot - eye)
             if panorama.to_angles(offset)[1] < -0.5 and foot[2] < eye[2] and not placement.stands_for_the_photo(thing):

@@ -10,7 +10,7 @@ from ...model_core import SoldNetError
 from ...model_core.formats.kinds import PHOTO_SUFFIXES
 from ...model_core.lighting import MAX_MAP_HEIGHT
 from .. import jobs
-from ..actions import arrange, bake, edit, estimate, export, load, restore
+from ..actions import arrange, bake, correct, edit, estimate, export, load, restore
 from ..jobs import session
 from ..rig import assembly
 from ..scene import state
@@ -32,6 +32,11 @@ def required_selection(context: Any) -> list[Any]:
     if assembly.lit_objects(context.scene) and all(state.ROLE in thing for thing in things):
         return []
     return things
+
+
+def viewports(context: Any) -> list[Any]:
+    windows = (window for window in context.window_manager.windows if window.scene == context.scene)
+    return [area.spaces.active for window in windows for area in window.screen.areas if area.type == "VIEW_3D"]
 
 
 class Simple(bpy.types.Operator):
@@ -114,6 +119,17 @@ class Waiting(Simple):
             redraw()
 
 
+class Lighting(Waiting):
+    """A job that lights the scene, after which a click shows the result."""
+
+    def done(self, context: Any, warning: Any) -> None:
+        super().done(context, warning)
+        for space in viewports(context) if self.from_click else ():
+            if space.region_3d.view_perspective == "CAMERA" and space.shading.type in ("WIREFRAME", "SOLID"):
+                space.shading.use_scene_lights_render = space.shading.use_scene_world_render = True
+                space.shading.type = "RENDERED"
+
+
 class Browsing(Waiting):
     """A job that asks for a file first, unless it is given one."""
 
@@ -147,10 +163,8 @@ class SOLDNET_OT_load_photo(Browsing):
 
     def done(self, context: Any, warning: Any) -> None:
         super().done(context, warning[1])
-        for window in context.window_manager.windows:
-            for area in window.screen.areas:
-                if area.type == "VIEW_3D" and window.scene == context.scene:
-                    area.spaces.active.region_3d.view_perspective = "CAMERA"
+        for space in viewports(context):
+            space.region_3d.view_perspective = "CAMERA"
 
 
 class SOLDNET_OT_match_camera(Waiting):
@@ -163,7 +177,7 @@ class SOLDNET_OT_match_camera(Waiting):
         return load.match_camera(context.scene, context.scene.camera)
 
 
-class SOLDNET_OT_estimate_lighting(Waiting):
+class SOLDNET_OT_estimate_lighting(Lighting):
     """Light each selected object as its spot in the photo is lit"""
 
     bl_idname = "soldnet.estimate_lighting"
@@ -175,7 +189,7 @@ class SOLDNET_OT_estimate_lighting(Waiting):
         return estimate.estimate(context.scene, context.scene.camera, required_selection(context), self.composite)
 
 
-class SOLDNET_OT_setup_composite(Waiting):
+class SOLDNET_OT_setup_composite(Lighting):
     """Add a shadow catcher, and compositor nodes that put the render on the photo"""
 
     bl_idname = "soldnet.setup_composite"
@@ -185,7 +199,7 @@ class SOLDNET_OT_setup_composite(Waiting):
         return arrange.setup_composite(context.scene, context.scene.camera, selection(context))
 
 
-class SOLDNET_OT_bake_lighting(Waiting):
+class SOLDNET_OT_bake_lighting(Lighting):
     """Follow the selected objects, and the footage, over the scene's frames"""
 
     bl_idname = "soldnet.bake_lighting"
@@ -245,6 +259,22 @@ class SOLDNET_OT_mark_holdouts(Waiting):
         return arrange.mark_holdouts(context.scene, selection(context), self.holdout)
 
 
+class SOLDNET_OT_edit_shape(Simple):
+    """Turn the photo's shape into a mesh of your own, to correct in Edit Mode"""
+
+    bl_idname = "soldnet.edit_shape"
+    bl_label = "Make Editable"
+
+    def act(self, context: Any) -> None:
+        with jobs.undisturbed():
+            thing = correct.make_editable(context.scene)
+        for other in selection(context):
+            other.select_set(False)
+        context.view_layer.update()
+        thing.select_set(True)
+        context.view_layer.objects.active = thing
+
+
 class SOLDNET_OT_forget_object(Simple):
     """Take this object's own light away"""
 
@@ -255,7 +285,8 @@ class SOLDNET_OT_forget_object(Simple):
     index: IntProperty(options=HIDDEN)
 
     def act(self, context: Any) -> None:
-        arrange.forget(context.scene, context.scene.soldnet.lights[self.index].object)
+        with jobs.undisturbed():
+            arrange.forget(context.scene, context.scene.soldnet.lights[self.index].object)
 
 
 class SOLDNET_OT_restore(Simple):
@@ -293,6 +324,7 @@ CLASSES = (
     SOLDNET_OT_reset_edits,
     SOLDNET_OT_export_map,
     SOLDNET_OT_mark_holdouts,
+    SOLDNET_OT_edit_shape,
     SOLDNET_OT_forget_object,
     SOLDNET_OT_restore,
     SOLDNET_OT_stop_worker,

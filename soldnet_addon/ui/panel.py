@@ -4,14 +4,14 @@ from typing import Any, ClassVar
 
 import bpy
 
-from .. import preferences
+from ...model_core.worker.protocol import Estimate
 from ..actions import export
 from ..jobs import session
 from ..rig import assembly, controls
-from ..scene import ledger, placement, stand_ins, sun_lamp
+from ..scene import ledger, placement, stand_ins, state, sun_lamp
 from ..scene.plate import Plate
 from . import previews
-from .install import draw_install
+from .install import draw_install, needs_attention
 from .text import draw_text
 
 MAX_DISAGREEMENT = 10  # degrees between the scene's camera and the photo's
@@ -49,12 +49,23 @@ def _spot(scene: Any, light: Any) -> dict[str, str]:
     }
 
 
+def confidence(estimate: Estimate) -> str:
+    if not any(estimate.sun.irradiance):
+        return "The sky is overcast." if estimate.sunny < 0.2 else "Probably overcast. If not, set Edit > Weather."
+    if estimate.sun_cone <= 5:
+        return f"The sun's direction is exact, from {estimate.sun_source}."
+    if estimate.sun_cone <= 30:
+        degree = "Sure" if estimate.sun_cone <= 15 else "Fairly sure"
+        return f"{degree} of the sun's direction, from {estimate.sun_source}."
+    return "Unsure of the sun's direction. If the photo has a shadow, use Edit > Sun from a Shadow."
+
+
 class SOLDNET_PT_main(Sidebar, bpy.types.Panel):
     bl_label = "SOLD-Net"
 
     def draw(self, context: Any) -> None:
         layout, scene, own = self.layout, context.scene, context.scene.soldnet
-        if preferences.packages_missing():
+        if needs_attention():
             draw_install(layout.box(), context)
         if busy := bool(session.run and session.run.text):
             layout.label(text=f"{session.run.text}... Esc cancels", icon="TIME", translate=False)  # pyright: ignore[reportOptionalMemberAccess]
@@ -62,7 +73,6 @@ class SOLDNET_PT_main(Sidebar, bpy.types.Panel):
         column.enabled = not busy
         column.operator("soldnet.load_photo", icon="IMAGE_DATA")
         if Plate.find(scene, scene.camera):
-            column.prop(own, "camera_height")
             column.operator("soldnet.place_object", icon="RESTRICT_SELECT_OFF")
         row = column.row()
         row.scale_y = 1.5
@@ -89,12 +99,8 @@ class SOLDNET_PT_light(LitSection, bpy.types.Panel):
         column.label(**_spot(scene, light), translate=False)
         if sun_lamp.is_turned(own, own.sun):
             column.label(text="Sun from your edit", icon="GREASEPENCIL")
-        elif any(estimate.sun.irradiance):
-            draw_text(
-                column, context, f"Sun from {estimate.sun_source}, within {estimate.sun_cone:.0f}° four times in five"
-            )
         else:
-            draw_text(column, context, f"{1 - estimate.sunny:.0%} sure that the sun is not out")
+            draw_text(column, context, confidence(estimate))
         for index, one in enumerate(own.lights if len(own.lights) > 1 else ()):
             row = column.row()
             row.label(
@@ -133,7 +139,7 @@ class SOLDNET_PT_edit(LitSection, bpy.types.Panel):
         for name in ("weather", "sun_in_map"):
             column.prop(own, name)
         column.use_property_split = False
-        for name in ("sun_from", "sky_from", "local_from"):
+        for name in state.LENDERS:
             column.label(text=own.bl_rna.properties[name].name)
             column.template_ID(own, name, open="image.open")
         if own.baked:
@@ -141,6 +147,27 @@ class SOLDNET_PT_edit(LitSection, bpy.types.Panel):
         row = layout.row(align=True)
         row.operator("soldnet.reset_edits", icon="LOOP_BACK")
         row.operator("soldnet.export_map", icon="EXPORT")
+
+
+class SOLDNET_PT_shape(Section, bpy.types.Panel):
+    bl_label = "Shape and Scale"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(Plate.find(context.scene, context.scene.camera))
+
+    def draw(self, context: Any) -> None:
+        layout, own = self.layout, context.scene.soldnet
+        layout.prop(own, "camera_height")
+        row = layout.row(align=True)
+        row.operator("soldnet.set_scale", icon="DRIVER_DISTANCE")
+        row.operator("soldnet.set_horizon", icon="NOCURVE")
+        layout.prop(own, "use_shape")
+        if own.shape:
+            row = layout.row(align=True)
+            row.operator("soldnet.put_in_front", text="In Front", icon="SELECT_SUBTRACT").in_front = True
+            row.operator("soldnet.put_in_front", text="Behind", icon="SELECT_EXTEND").in_front = False
+            layout.operator("soldnet.edit_shape", icon="EDITMODE_HLT")
 
 
 class SOLDNET_PT_composite(Section, bpy.types.Panel):
@@ -191,6 +218,7 @@ CLASSES = (
     SOLDNET_PT_main,
     SOLDNET_PT_light,
     SOLDNET_PT_edit,
+    SOLDNET_PT_shape,
     SOLDNET_PT_composite,
     SOLDNET_PT_motion,
     SOLDNET_PT_finish,

@@ -12,7 +12,7 @@ from scene_dump import differences, dump
 from soldnet.model_core.worker.client import Worker
 from soldnet.soldnet_addon import api, jobs
 from soldnet.soldnet_addon.actions import live
-from soldnet.soldnet_addon.ui import operators, panel, picking
+from soldnet.soldnet_addon.ui import operators, overlay, panel, picking
 
 SIDE = 600  # pixels across the viewport, which the camera's frame fills
 
@@ -73,8 +73,8 @@ def test_the_panel_draws_in_every_state(studio):
     assert "Sun from a Shadow" not in drawn()[1]
 
 
-def event(kind, x=0, y=0):
-    return SimpleNamespace(type=kind, value="PRESS", mouse_x=x, mouse_y=y)
+def event(kind, x=0, y=0, value="PRESS", text=""):
+    return SimpleNamespace(type=kind, value=value, mouse_x=x, mouse_y=y, unicode=text)
 
 
 @pytest.fixture
@@ -90,6 +90,7 @@ def click(studio, monkeypatch):
         space = SimpleNamespace(view_matrix=view, perspective_matrix=lens @ view, is_perspective=True)
         context = MagicMock(scene=scene, view_layer=bpy.context.view_layer)
         context.area.type, context.area.spaces.active.region_3d, context.space_data.region_3d = "VIEW_3D", space, space
+        context.window_manager.windows = []
         context.area.regions = [SimpleNamespace(type="WINDOW", x=0, y=0, width=SIDE, height=height)]
         return context
 
@@ -148,6 +149,45 @@ def test_three_picked_points_set_the_sun(studio, click):
     points = [event("LEFTMOUSE", *point) for point in ((300, 80), (300, 180), (420, 80))]
     assert click(picking.SOLDNET_OT_shadow_hint, *points) == {"FINISHED"}
     assert studio.state.lighting.estimate.sun.azimuth == pytest.approx(-90, abs=8)
+
+
+def test_the_tools_draw_their_points_and_the_sun(studio, click, monkeypatch):
+    studio.composite()
+    shown, show = [], picking.Picking._show
+
+    def watch(operator, context, pointer):
+        show(operator, context, pointer)
+        sketch, viewport = operator._overlay.sketch, context.area.spaces.active.region_3d
+        shown.append((sketch.label, overlay.strokes(sketch, operator._view, context.area.regions[0], viewport)))
+
+    monkeypatch.setattr(picking.Picking, "_show", watch)
+    events = event("LEFTMOUSE", 300, 80), event("LEFTMOUSE", 300, 180), event("MOUSEMOVE", 420, 80), event("ESC")
+    assert click(picking.SOLDNET_OT_shadow_hint, *events) == {"CANCELLED"}
+    label, strokes = shown[-1]
+    assert "to the left" in label and strokes[0][0].ravel() == pytest.approx([300, 80, 300, 180], abs=0.5)
+    assert strokes[-1][1] == overlay.SUN
+
+
+def test_two_clicks_and_a_typed_height_set_the_scale(studio, click):
+    (ball,) = studio.composite((0.5, 0.8), radius=0.5)
+    scene = studio.scene
+    foot, top = (world_to_camera_view(scene, scene.camera, Vector((*ball.location.xy, z))) for z in (0, 1))
+    clicks = [event("LEFTMOUSE", SIDE * point.x, SIDE * point.y * 2 / 3) for point in (foot, top)]
+    keys = [event("RET"), *(event("A", text=letter) for letter in "200 cmx"), event("BACK_SPACE"), event("RET")]
+    assert click(picking.SOLDNET_OT_set_scale, *clicks, *keys) == {"FINISHED"}
+    assert studio.state.camera_height == pytest.approx(3.2, rel=0.01)
+    assert studio.state.lights[0].standing.uv == pytest.approx((0.5, 0.8), abs=0.003)
+
+
+@pytest.mark.parametrize(("start", "end"), [((300, 230), (305, 260)), ((100, 240), (500, 270))])
+def test_the_horizon_is_dragged_and_objects_keep_their_place(studio, click, start, end):
+    studio.composite()
+    drag = event("LEFTMOUSE", *start), event("MOUSEMOVE", *end), event("LEFTMOUSE", *end, value="RELEASE")
+    assert click(picking.SOLDNET_OT_set_horizon, *drag) == {"FINISHED"}
+    camera = studio.state.lighting.view.camera
+    for x, y in (start, end) if end[0] - start[0] > 100 else (end,):
+        assert camera.rays(x / SIDE, 1 - y / 400)[2] == pytest.approx(0, abs=0.003)
+    assert studio.state.lights[0].standing.uv == pytest.approx(studio.sun, abs=0.003)
 
 
 def test_the_live_timer_follows_a_drag_and_then_rests(studio, monkeypatch):
