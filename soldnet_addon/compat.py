@@ -45,6 +45,12 @@ def new_compositor(role: str) -> Any:
     return tree
 
 
+def drop_empty_compositors(scene: Any) -> None:
+    """From Blender 5.3 a scene has a list of them, whose entry outlives its tree."""
+    for effect in [one for one in getattr(scene, "compositor_effects", ()) if not one.node_group]:
+        scene.compositor_effects.remove(effect)
+
+
 def output_node(tree: Any) -> Any:
     """The one whose picture is the render's, if there is any."""
     outputs = [node for node in tree.nodes if node.bl_idname == OUTPUT_NODE]
@@ -69,6 +75,8 @@ def scale_to_render(node: Any, method: str) -> None:
     if FIVE:
         node.inputs["Type"].default_value = "Render Size"
         node.inputs["Frame Type"].default_value = method.title()
+        if method != "FIT":  # or rounding may leave the last row bare
+            node.inputs["Extension X"].default_value = node.inputs["Extension Y"].default_value = "Extend"
     else:
         node.space, node.frame_method = "RENDER_SIZE", method
 

@@ -1,4 +1,4 @@
-"""The photo laid on level ground: as a picture from above, in a spot's map, and as the colour of its shadows."""
+"""The photo laid on level ground: as a picture from above, and as the colour of its shadows."""
 
 import numpy as np
 
@@ -9,9 +9,6 @@ from ..sampling import coverage, resample, resized
 from ..scene import Scene, sharpen
 
 PICTURE_SIZE, GUESS_SIZE = 768, 48
-DETAIL_HEIGHT = 256
-ENERGY_ALLOWANCE = 0.03  # by which the photo may change a map's energy
-CLIPPED = 0.9  # the photo says only "at least this bright" from here up
 MIN_EDGE_SAMPLES = 12
 
 
@@ -49,32 +46,6 @@ class GroundPicture:
         weight, guess = self._sums[..., 4:], resized(np.mean(self._guesses, 0), PICTURE_SIZE, PICTURE_SIZE)
         values = (self._sums[..., :4] + guess * np.maximum(1 - weight, 0)) / np.maximum(weight, 1)
         return values[..., :3], values[..., 3:].repeat(3, 2)
-
-
-def photo_detail(light: LocalLight, linear: np.ndarray, view: View, eye: np.ndarray, ground: float) -> np.ndarray:
-    """The factor that turns a spot's map into the photo, where the camera saw what `eye` sees.
-
-    What is below the horizon lies on the ground, and the rest is far away.
-    """
-    rays = panorama.directions(DETAIL_HEIGHT, 2 * DETAIL_HEIGHT)
-    azimuth, elevation = panorama.to_angles(eye - view.position)
-    offset = np.linalg.norm(eye - view.position) * panorama.to_direction(azimuth - view.yaw, elevation)
-    nearness = np.maximum(-rays[..., 2:], 0) / np.float32(max(eye[2] - ground, 1e-6))
-    u, v = view.camera.project(rays + offset.astype(np.float32) * nearness)
-    weight = coverage(u, v, feather=0.06)
-    seen = weight.nonzero()
-    estimate = light.sky_lit + light.sun_lit
-    smooth = resample(estimate, (seen[1] + 0.5) / rays.shape[1], (seen[0] + 0.5) / len(rays)) + 1e-6
-    photo, weight = resample(linear, u[seen], v[seen]), weight[seen][:, None]
-    photo += np.maximum(smooth - photo, 0) * ((photo - CLIPPED) / (1 - CLIPPED)).clip(0, 1)
-
-    areas = weight * panorama.solid_angles(*rays.shape[:2])[seen[0], 0]
-    brought, replaced = (photo * areas).sum(0), (smooth * areas).sum(0)
-    allowance = ENERGY_ALLOWANCE * panorama.energy(estimate)
-    gain = brought.clip(replaced - allowance, replaced + allowance) / np.maximum(brought, 1e-9)
-    detail = np.ones_like(rays)
-    detail[seen] = 1 + weight * (gain * photo / smooth - 1)
-    return detail
 
 
 def ground_irradiance(light: LocalLight) -> tuple[np.ndarray, np.ndarray]:

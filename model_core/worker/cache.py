@@ -101,7 +101,8 @@ class Pictures:
             self._put(source, (self._estimator.from_file if source.role == "donor" else OwnPanorama.read)(content))
 
     def keep_sight(self, source: Source, content: Content, sight: Sight) -> None:
-        self._put(source, Picture(self._estimator, sight, source, content))
+        if not self.has(source):  # else it keeps its shape and its reflections
+            self._put(source, Picture(self._estimator, sight, source, content))
 
     def photo(self, source: Source) -> Picture:
         return self._get(source)

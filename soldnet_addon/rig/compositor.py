@@ -78,7 +78,9 @@ def _photo(nodes: Nodes, plate: Plate) -> Any:
             controls.drive(node.inputs[index], "default_value", f"{share:.6f}*width*percent/100", -1, **size)
         compat.set_bilinear(node)
         socket = node.outputs[0]
-    # Resampling blends the outermost pixels with the nothing around them.
+    if compat.FIVE:
+        return socket
+    # Before Blender 5, resampling blends the outermost pixels with the nothing around them.
     cover = nodes.add("CompositorNodeSeparateColor", {0: socket}).outputs[3]
     return _mix(nodes, "DIVIDE", socket, cover, label="Mend the Edges")
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import bpy
 
+from .. import compat
 from . import graph, sources
 from .state import ROLE
 
@@ -175,6 +176,8 @@ def undo(scene: Any, chosen: Sequence[Row]) -> None:
     """A setting that the user has since changed stays theirs."""
     for row in [row for row in chosen if is_in_force(scene, row)]:
         write(owner_of(scene, row), row.path, row.value, row.block)
+    if any(row.path == encode(compat.COMPOSITOR_TREE) for row in chosen):
+        compat.drop_empty_compositors(scene)
     for row in reversed(chosen):
         if owner := owner_of(scene, row):
             if row.kind == SWAP:

@@ -6,7 +6,6 @@ import pytest
 from PIL import Image
 from soldnet.model_core import colour, panorama
 from soldnet.soldnet_addon import api, compat
-from soldnet.soldnet_addon.scene import colour_spaces
 
 
 def changes(studio, samples=16):
@@ -43,8 +42,8 @@ def test_the_catcher_and_the_photo_keep_the_lights_energy(studio, spot):
     before, local = studio.shading(ball)[1].mean(0), api.light_of(studio.scene, ball)
     bpy.ops.soldnet.setup_composite()
     assert studio.shading(ball)[1].mean(0) == pytest.approx(before, rel=0.1)
-    ambient, detail = local.panorama(256, sun=False), colour_spaces.pixels(studio.state.lights[0].detail)
-    assert panorama.energy(ambient * detail) == pytest.approx(panorama.energy(ambient), rel=0.05)
+    smooth, sharp = (light.panorama(256, sun=False) for light in (local, api.light_of(studio.scene, ball)))
+    assert panorama.energy(sharp) == pytest.approx(panorama.energy(smooth), rel=0.05) and sharp.std() > smooth.std()
 
 
 def test_a_chrome_ball_reflects_the_photo(studio):

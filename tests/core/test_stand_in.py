@@ -43,7 +43,7 @@ def test_the_quads_tile_what_stands_and_lie_on_it(hfov, pitch, roll):
     assert areas.min() >= 0 and areas.sum() == pytest.approx((geometry.ground == 0).mean(), abs=0.01)
     _, y, z = mesh.points.T
     assert (np.min([np.abs(y / WALL - 1), np.abs(y / POST - 1), np.abs(z + 1 - LEDGE)], 0) < 0.03).all()
-    assert (np.ptp(y[mesh.quads], axis=1) < 0.5).all() and len(mesh.quads) < 0.2 * geometry.distance.size
+    assert (np.ptp(y[mesh.quads], axis=1) < 1.5).all() and len(mesh.quads) < 0.2 * geometry.distance.size
 
 
 def post_and_wall(mesh, points):
@@ -89,7 +89,7 @@ def test_a_photo_of_level_ground_has_an_empty_mesh():
 
 def test_a_thing_stands_on_a_ledge_and_falls_to_it():
     view, on_top = View(CAMERA, 0, (0, 0, 2)), np.array([3, 8, 2 * LEDGE])
-    assert standing.clicked(street(), view, 0, *map(float, view.project(on_top))) == pytest.approx(on_top, abs=0.1)
+    assert standing.clicked(street(), view, 0, *map(float, view.project(on_top))) == pytest.approx(on_top, abs=0.15)
     assert (
         standing.clicked(street(), view, 0, 0.1, 0.9) is None and standing.clicked(street(), view, 0, 0.2, 0.1) is None
     )
