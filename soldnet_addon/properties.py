@@ -80,7 +80,7 @@ class SOLDNET_State(state.Stored, bpy.types.PropertyGroup):
     )
     use_shape: BoolProperty(
         name="Use the Photo's Shape",
-        description="Let its walls, steps and things catch shadows and hide objects. Off, the ground is one level plane",
+        description="Let its walls, steps and things catch shadows and hide objects. Off gives one level plane",
         default=True,
         options=set(),
         update=_rebuild,

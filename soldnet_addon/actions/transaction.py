@@ -45,7 +45,7 @@ class Transaction:
             setattr(owner, name, value)
 
     def move(self, thing: Any, matrix: Any) -> None:
-        """Set an object's world matrix. Its channels are put back exactly, which setting the old matrix would not do."""
+        """Set an object's world matrix. Its channels are put back exactly, as the old matrix would not."""
         for name in ("location", "rotation_euler", "rotation_quaternion", "scale"):
             self.set(thing, name, getattr(thing, name))
         thing.matrix_world = matrix

@@ -89,7 +89,8 @@ def _shadow(nodes: Nodes, caught: Any, exponent: Any) -> Any:
     noise = _mix(nodes, "DARKEN", _mix(nodes, "LIGHTEN", caught, 1 - DEAD_ZONE), 1 + DEAD_ZONE)
     clean = _mix(nodes, "DIVIDE", caught, noise, label="Drop the Noise")
     # A lone speck, where one ray met an object far away, is noise however bright it is.
-    blurred = nodes.add("CompositorNodeBlur", {0: caught}, label="Average the Neighbours")
+    tamed = _mix(nodes, "DARKEN", _mix(nodes, "LIGHTEN", caught, 0.7), 1.2)
+    blurred = nodes.add("CompositorNodeBlur", {0: tamed}, label="Average the Neighbours")
     compat.set_blur(blurred, SPECK_RADIUS)
     change = _mix(nodes, "DIFFERENCE", blurred.outputs[0], 1.0)
     touched = nodes.add(
