@@ -30,6 +30,7 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument(
         "--reflect", type=Path, metavar="FILE", help="a JPEG or HDR panorama for the maps to show, in the photo's light"
     )
+    parser.add_argument("--geometry", action="store_true", help="also write the distance and normals, as EXR")
     camera = parser.add_argument_group("camera, in degrees (default: from EXIF, or estimated)")
     camera.add_argument("--hfov", type=within(float, *LIMITS["hfov"]), help="field of view across the width")
     camera.add_argument("--pitch", type=within(float, *LIMITS["pitch"]), help="positive looks up")
@@ -54,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
     from ..model_core.estimator import READ_SIDE
     from ..model_core.light.reflections.own import OwnPanorama
     from ..model_core.photo import read_photo
-    from .results import ResultFolders, write_result
+    from .results import Outputs, ResultFolders, write_result
     from .scratch import remove_abandoned
 
     if arguments.out.exists() and not arguments.out.is_dir():
@@ -63,6 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
     remove_abandoned(arguments.out)
     estimator = Estimator.load(weights=arguments.weights, device=arguments.device)
     folders = ResultFolders(arguments.out, arguments.photos)
+    outputs = Outputs(arguments.height, arguments.format, arguments.geometry)
     failures, changes = 0, edit_options.chosen(arguments, estimator)
     for path in tqdm(arguments.photos, unit="photo", disable=None, leave=False):
         try:
@@ -72,7 +74,7 @@ def run(arguments: argparse.Namespace) -> int:
             if own:
                 scene = scene.reflecting(own)
             points = arguments.at or [USUAL_POINT]
-            folder = write_result(folders, path, photo, scene, points, arguments.height, arguments.format)
+            folder = write_result(folders, path, photo, scene, points, outputs)
         except (SoldNetError, OSError) as error:
             failures += 1
             named = str(path) in str(error)

@@ -5,7 +5,7 @@ import os
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,13 @@ if TYPE_CHECKING:
 REPORT = "lighting.json"
 REPORT_VERSION = 1
 PREVIEW = "preview.jpg"
+GEOMETRY = {"distance": "distance.exr", "normals": "normals.exr"}
+
+
+class Outputs(NamedTuple):
+    map_height: int
+    map_format: str
+    geometry: bool
 
 
 class ResultFolders:
@@ -49,32 +56,39 @@ def write_result(
     photo: Photo,
     scene: "Scene",
     points: list[tuple[float, float]],
-    height: int,
-    map_format: str,
+    outputs: Outputs,
 ) -> Path:
     """Write everything aside, and only then choose the folder and move it in, since other runs may share the root."""
     lights = scene.at_points(points)
-    maps = [f"point-{number}.{map_format}" for number in range(1, len(points) + 1)]
+    maps = [f"point-{number}.{outputs.map_format}" for number in range(1, len(points) + 1)]
     report = _describe_scene(source, photo, scene)
     report["points"] = [_describe_point(*entry) for entry in zip(points, lights, maps, strict=True)]
     with scratch_in(folders.root) as scratch:
         staging = scratch / "result"
         thumbnails = []
         for name, light in zip(maps, lights, strict=True):
-            write_map(staging / name, radiance := light.panorama(height))
+            write_map(staging / name, radiance := light.panorama(outputs.map_height))
             thumbnails.append(map_thumbnail(radiance))
+        if outputs.geometry:
+            write_map(staging / GEOMETRY["distance"], np.dstack([scene.geometry.distance] * 3))
+            write_map(staging / GEOMETRY["normals"], scene.geometry.normals)
+            report["geometry"] = GEOMETRY
         draw_preview(photo, scene.camera, points, lights, thumbnails).save(staging / PREVIEW, quality=92)
         (staging / REPORT).write_text(json.dumps(report, indent=2) + "\n")
         folder = folders.choose(source)
         if not folder.exists():
             return staging.rename(folder)
-        stale = {point.get("map") for point in _read_report(folder).get("points", [])} - set(maps)
-        for name in (*maps, PREVIEW, REPORT):
+        stale = _listed_files(_read_report(folder)) - _listed_files(report)
+        for name in (*_listed_files(report), PREVIEW, REPORT):
             (staging / name).replace(folder / name)
         for path in folder.iterdir():
             if path.name in stale:
                 path.unlink()
     return folder
+
+
+def _listed_files(report: dict[str, Any]) -> set[str]:
+    return {point.get("map") for point in report.get("points", [])} | set(report.get("geometry", {}).values())
 
 
 def _identity(photo: Path) -> str:

@@ -58,6 +58,16 @@ def test_estimate_writes_what_the_api_gives(estimate, estimator):
         np.testing.assert_allclose(radiance, scene.at(point["u"], point["v"]).panorama(32), rtol=1e-3, atol=1e-5)
 
 
+def test_estimate_writes_the_geometry_when_asked_and_leaves_no_stale_one(estimate, estimator):
+    assert estimate(path := photo("field.jpg"), "--geometry", "--height", 16) == 0
+    files, geometry = report("field")["geometry"], estimator.estimate(path).geometry
+    distance, normals = (OpenEXR.File(f"out/field/{files[name]}").channels()["RGB"].pixels for name in files)
+    np.testing.assert_allclose(distance[..., 0], geometry.distance, rtol=1e-3)
+    np.testing.assert_allclose(normals, geometry.normals, atol=1e-3)
+    assert estimate(path, "--height", 16) == 0
+    assert listing("out/field") == ["lighting.json", "point-1.exr", "preview.jpg"]
+
+
 def test_estimate_reflects_a_panorama(estimate):
     radiance = np.ones((64, 128, 3), np.float32)
     radiance[20:32, 94:98, 1:] = 0.05
