@@ -2,13 +2,15 @@
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 from torch.nn import functional as F
 
 JUMP = 0.08  # a bend in nearness of this share is an edge. On a plane it has no bend at all
 COLOUR_SPREAD = 22.0  # sRGB levels within which a pixel is like a cell
 UNLIKE_ANY = 2000.0  # a colour that no pixel is like
-PLACE_SPREAD = 0.8  # cells
+PLACE_SPREAD = 0.7  # of the reach
+PIXELS_PER_CELL = 3  # of the picture in which edges are first found
 PIXELS_AT_ONCE = 1 << 15
 
 
@@ -60,3 +62,14 @@ def follow(maps: np.ndarray, pixels: np.ndarray, reach: int = 1, ignored: np.nda
         cells = _choose(nearness, colours, (some + 0.5) * scale, picture[0, :, rows, columns].float(), reach)
         fine[rows, columns] = coarse.flatten(0, 1)[cells]
     return fine.numpy()
+
+
+def snap(cells: np.ndarray, pixels: np.ndarray, ignored: np.ndarray) -> np.ndarray:
+    """`follow` for maps whose edges may be a cell or two astray.
+
+    They are moved in a smaller picture, and cleared there of the specks that a patterned surface leaves.
+    """
+    rows, columns = (PIXELS_PER_CELL * side for side in cells.shape[:2])
+    smaller = np.array(Image.fromarray(pixels).resize((columns, rows), Image.Resampling.BOX))
+    moved = follow(cells, smaller, 2, ignored)
+    return follow(follow(moved, smaller // 8, 2), pixels)

@@ -81,7 +81,7 @@ def finished(shape: Shape, camera: Camera, pixels: np.ndarray, content: Window) 
     cells = torch.stack([nearness, *normals, sure[0].sigmoid(), ground * solid], -1).numpy()
     # A surface that is seen at a glancing angle climbs as steeply as a cell in mid-air, but it is sure of itself.
     adrift = _adrift(log_distance) & solid & (ground < 0.5) & (sure[0] < 1)
-    fine = edges.follow(cells, content.cut(pixels), reach=2, ignored=adrift.numpy())
+    fine = edges.snap(cells, content.cut(pixels), adrift.numpy())
     return _grounded(content.padded(fine, *pixels.shape[:2]), camera)
 
 
