@@ -9,7 +9,7 @@ from ..model_core.camera import LIMITS
 from ..model_core.errors import SoldNetError
 from ..model_core.lighting import MAX_MAP_HEIGHT, USUAL_POINT
 from . import edit_options
-from .options import parse_point, within
+from .options import SURFACE_HELP, parse_point, parse_surface, within
 
 
 def add_parser(subparsers: Any) -> None:
@@ -42,6 +42,7 @@ def add_parser(subparsers: Any) -> None:
         metavar="U,V",
         help="an upright thing's foot, its top and its shadow's tip",
     )
+    parser.add_argument("--surface", type=parse_surface, metavar="U,V,WHAT", help=SURFACE_HELP)
     edit_options.add(parser)
     parser.add_argument("--weights", type=Path, metavar="DIR", help="a folder made by `soldnet train`")
     parser.add_argument("--device", help="cpu, cuda or mps (default: the fastest)")
@@ -69,7 +70,9 @@ def run(arguments: argparse.Namespace) -> int:
     for path in tqdm(arguments.photos, unit="photo", disable=None, leave=False):
         try:
             photo = read_photo(path, READ_SIDE)
-            scene = estimator.estimate(photo, arguments.hfov, arguments.pitch, arguments.roll, arguments.shadow)
+            scene = estimator.estimate(
+                photo, arguments.hfov, arguments.pitch, arguments.roll, arguments.shadow, arguments.surface
+            )
             scene = scene.edit(**changes)
             if own:
                 scene = scene.reflecting(own)

@@ -4,6 +4,11 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
+from ..model_core.errors import SoldNetError
+from ..model_core.known_surface import MATERIALS, KnownSurface
+
+SURFACE_HELP = f"a point of level ground and what it is: {', '.join(MATERIALS)}, or its albedo as one number or R,G,B"
+
 
 def within(kind: type, low: float, high: float) -> Callable[[str], Any]:
     """An argument type for an int or a float in a range."""
@@ -25,6 +30,13 @@ def parse_point(text: str) -> tuple[float, float]:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"a point is two numbers from 0 to 1, such as 0.5,0.8, not {text!r}")
+
+
+def parse_surface(text: str) -> KnownSurface:
+    try:
+        return KnownSurface.parse(text)
+    except SoldNetError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
 
 
 def parse_shard(text: str) -> tuple[int, int]:

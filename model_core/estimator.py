@@ -19,6 +19,8 @@ from .camera import Camera, KnownAngles, Window
 from .devices import Networks, Runner
 from .errors import SoldNetError
 from .formats import map_files
+from .known_surface import KnownSurface
+from .light.matching import matched
 from .light.reflections.own import OwnPanorama
 from .light.reflections.surroundings import PhotoSurroundings
 from .light.relight import Daylight, Relighter
@@ -75,15 +77,19 @@ class Estimator:
         pitch: float | None = None,
         roll: float | None = None,
         shadow: Sequence[ArrayLike] | None = None,
+        surface: tuple[ArrayLike, ArrayLike | str] | KnownSurface | None = None,
     ) -> Scene:
         """Estimate the light in a photo: a path, a file's bytes, or an sRGB uint8 array.
 
         Angles are degrees, as in `Camera`. Those not given come from EXIF, or else from the picture.
         `shadow` is the (u, v) of an upright thing's foot, of its top, and of its shadow's tip.
+        `surface` is a (u, v) on level ground, and its linear albedo: a number, an RGB or a material's name.
         """
+        known = None if surface is None else KnownSurface.of(surface)
         given = KnownAngles(hfov, pitch, roll)
         sight = self.look(photo)
-        return self.read(sight, sight.camera_with(given), shadow)
+        scene = self.read(sight, sight.camera_with(given), shadow)
+        return matched(scene, sight.photo.pixels, known) if known else scene
 
     def estimate_many(
         self, photos: Iterable[Any], hfov: float | None = None, pitch: float | None = None, roll: float | None = None

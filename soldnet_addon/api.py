@@ -13,6 +13,7 @@ import bpy
 
 from .. import register, unregister
 from ..model_core import LocalLight, SoldNetError
+from ..model_core.known_surface import KnownSurface
 from . import jobs
 from .actions import arrange, bake, correct, estimate, export, live, load, restore
 from .actions import edit as editing
@@ -80,15 +81,20 @@ def stand_at(scene: Any, camera: Any, thing: Any, u: float, v: float) -> None:
 
 
 def estimate_lighting(
-    scene: Any, camera: Any, objects: Iterable[Any], shadow: Sequence[Sequence[float]] | None = None
+    scene: Any,
+    camera: Any,
+    objects: Iterable[Any],
+    shadow: Sequence[Sequence[float]] | None = None,
+    surface: Any = None,
 ) -> str:
     """Give each object the light of its spot. Returns a warning, or "".
 
     It warns of a photo outside the model's reach, and of an object that will not be seen. `shadow` is the (u, v) of
-    an upright thing's foot, its top and its shadow's tip.
+    an upright thing's foot, its top and its shadow's tip. `surface` is as `Estimator.estimate` takes it.
     """
     hint = None if shadow is None else estimate.checked_points(shadow)
-    return jobs.finish(estimate.estimate(scene, restore.resume(scene, camera), list(objects), shadow=hint))
+    known, camera = None if surface is None else KnownSurface.of(surface), restore.resume(scene, camera)
+    return jobs.finish(estimate.estimate(scene, camera, list(objects), shadow=hint, surface=known))
 
 
 def setup_composite(scene: Any, camera: Any, objects: Iterable[Any] = ()) -> None:

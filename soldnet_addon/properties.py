@@ -5,15 +5,20 @@ from contextlib import suppress
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, PointerProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, PointerProperty
 
 from ..model_core import SoldNetError, edits
+from ..model_core.known_surface import MATERIALS
 from . import jobs
 from .actions import correct, upkeep
 from .actions.transaction import transaction
 from .scene import state, sun_lamp
 from .scene.plate import Plate
 
+SURFACES = (
+    *((name, name.title(), "") for name in MATERIALS),
+    ("colour", "A Colour", "Any surface of a colour that you know"),
+)
 WEATHERS = (
     ("AUTO", "As Estimated", "Sunny or overcast, as the photo looks"),
     ("SUNNY", "Sunny", "The sun is out"),
@@ -90,6 +95,12 @@ class SOLDNET_State(state.Stored, bpy.types.PropertyGroup):
         name="Reflect",
         description="A 360° panorama of your own, JPEG or HDR, to reflect in place of the estimated surroundings",
         update=_touch,
+    )
+    surface: EnumProperty(
+        name="Surface", description="What you will click", items=SURFACES, default="asphalt", options=set()
+    )
+    surface_colour: FloatVectorProperty(
+        name="Its Colour", subtype="COLOR", min=0, max=1, default=(0.18, 0.18, 0.18), options=set()
     )
     weather: EnumProperty(name="Weather", items=WEATHERS, options=set(), update=_touch)
     sun_from: _donor("sun_from", "Sun From")

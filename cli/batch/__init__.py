@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ...model_core.errors import SoldNetError
-from ..options import parse_point, parse_shard, within
+from ...model_core.known_surface import KnownSurface
+from ..options import SURFACE_HELP, parse_point, parse_shard, within
 
 
 def add_parser(subparsers: Any) -> None:
@@ -21,6 +22,7 @@ def add_parser(subparsers: Any) -> None:
     defaults.add_argument(
         "--at", type=parse_point, metavar="U,V", help="where it stands (default: on the ground, low in the middle)"
     )
+    defaults.add_argument("--surface", default="", metavar="U,V,WHAT", help=SURFACE_HELP)
     defaults.add_argument("--height", type=within(float, 0.001, 1000), metavar="METRES", help="scale it to this")
     parser.add_argument("--samples", type=within(int, 1, 65536), default=32, help="per pixel (default: 32)")
     parser.add_argument("--max-side", type=within(int, 16, 65536), metavar="PIXELS", help="render no larger than this")
@@ -49,7 +51,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise SoldNetError(f"--out must name a folder, but '{out}' is a file")
     if weights and not any(weights.glob("*.safetensors")):
         raise SoldNetError(f"The weights are missing: there are none in {weights}")
-    options = {name: getattr(arguments, name) for name in ("model", "height", "samples", "max_side")}
+    if arguments.surface:
+        KnownSurface.parse(arguments.surface)
+    options = {name: getattr(arguments, name) for name in ("model", "height", "surface", "samples", "max_side")}
     jobs = job_list.read(arguments.source, out, job_list.Job(point=arguments.at, **options))
     outputs, (index, count) = Outputs(jobs, out, arguments.source), arguments.shard
     report, results = out / REPORTS / f"part-{index}-of-{count}", []

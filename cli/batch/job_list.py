@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...model_core.errors import SoldNetError
 from ...model_core.formats.kinds import PHOTO_SUFFIXES
+from ...model_core.known_surface import KnownSurface
 from .records import result_file
 from .table import OVERFLOW, parse_table
 
@@ -18,6 +19,7 @@ class Job:
     object: str = ""
     point: tuple[float, float] | None = None
     height: float | None = None
+    surface: str = ""  # as `KnownSurface.parse` takes it
     samples: int = 32
     max_side: int | None = None
     output: Path | None = None  # None is named after the photo
@@ -65,11 +67,14 @@ def _from_row(line: int, row: dict[str, str], folder: Path, out: Path, usual: Jo
             raise SoldNetError("it holds a NUL character")
         if "photo" not in row:
             raise SoldNetError("it names no photo")
+        if "surface" in row:
+            KnownSurface.parse(row["surface"])
         return replace(
             job,
             model=folder / row["model"] if "model" in row else usual.model,
             point=(_number(row, "u", 0, 1), _number(row, "v", 0, 1)) if row.keys() & {"u", "v"} else usual.point,
             height=_number(row, "height", 0.001, 1000) if "height" in row else usual.height,
+            surface=row.get("surface", usual.surface),
             output=out / row["output"] if "output" in row else None,
         )
     except SoldNetError as error:

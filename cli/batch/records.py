@@ -23,6 +23,7 @@ class Options:
     height: float | None
     samples: int
     max_side: int | None
+    surface: str = ""
 
 
 @dataclass(frozen=True)

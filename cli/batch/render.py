@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...model_core.known_surface import KnownSurface
 from ...soldnet_addon import api, compat
 from ..rendering import render_to
 from .digests import Digests
@@ -33,7 +34,8 @@ class Renderer:
         point = job.point or _usual_point(scene, camera)
         api.stand_at(scene, camera, model.root, *point)
         visibility.require_seen(scene, camera, model, path.with_name("outline.exr"))
-        doubt = api.estimate_lighting(scene, camera, [model.root])
+        surface = KnownSurface.parse(job.surface) if job.surface else None
+        doubt = api.estimate_lighting(scene, camera, [model.root], surface=surface)
         api.setup_composite(scene, camera)
         compat.set_still_format(scene.render.image_settings, FORMATS[path.suffix])
         scene.cycles.samples = job.samples

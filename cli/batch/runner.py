@@ -51,7 +51,7 @@ class Runner:
         for kind, path in (("photo", job.photo), ("model", job.model)):
             if path and not path.is_file():
                 raise SoldNetError(f"There is no {kind} at '{path}'")
-        options = Options(job.object, job.point and list(job.point), job.height, job.samples, job.max_side)
+        options = Options(job.object, job.point and list(job.point), job.height, job.samples, job.max_side, job.surface)
         model = job.model and os.path.realpath(job.model)
         return MadeFrom(os.path.realpath(job.photo), model, options, digest(job.photo), self._weights_digest)
 

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from ...model_core.errors import SoldNetError
 
-COLUMNS = ("photo", "model", "object", "u", "v", "height", "output")
+COLUMNS = ("photo", "model", "object", "u", "v", "height", "surface", "output")
 OVERFLOW = "\0"  # the name of cells beyond the last column
 
 

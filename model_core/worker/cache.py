@@ -12,6 +12,8 @@ from ..errors import SoldNetError
 from ..estimator import READ_SIDE, Estimator, Sight
 from ..footage import Key
 from ..formats.map_files import encode_radiance
+from ..known_surface import KnownSurface
+from ..light.matching import matched
 from ..light.reflections.own import OwnPanorama
 from ..photo import Photo, as_photo, read_photo
 from ..scene import Donors, Scene
@@ -49,6 +51,7 @@ class Picture:
     def __init__(self, estimator: Estimator, sight: Sight, source: Source, content: Content) -> None:
         self.sight, self.source, self.content, self._estimator = sight, source, content, estimator
         self._latest: tuple[Camera, Shadow | None, Scene] | None = None
+        self._matched: tuple[Scene, KnownSurface, Scene] | None = None
 
     @cached_property
     def linear(self) -> np.ndarray:
@@ -68,7 +71,10 @@ class Picture:
         camera = still.view.camera
         if not self._latest or self._latest[:2] != (camera, still.shadow):
             self._latest = camera, still.shadow, self._estimator.read(self.sight, camera, still.shadow)
-        return Key(0, still.view, self._latest[2], self.sight.photo.pixels)
+        scene, pixels = self._latest[2], self.sight.photo.pixels
+        if still.surface and (not self._matched or self._matched[:2] != (scene, still.surface)):
+            self._matched = scene, still.surface, matched(scene, pixels, still.surface)
+        return Key(0, still.view, self._matched[2] if self._matched and still.surface else scene, pixels)
 
 
 class Pictures:

@@ -12,6 +12,7 @@ import numpy as np
 from ..camera import Camera, View
 from ..edits import Edits
 from ..geometry.mesh import Mark
+from ..known_surface import KnownSurface
 from ..lighting import Sun
 from ..sun.hints_exif import Candidate
 
@@ -64,6 +65,7 @@ class Still:
     source: Source
     view: View
     shadow: Shadow | None = None
+    surface: KnownSurface | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...model_core import SoldNetError
-from ...model_core.worker.protocol import FindPoint, Still
+from ...model_core.worker.protocol import FindPoint
 from .. import jobs, preferences
 from ..rig import assembly
 from ..scene import ledger, placement, stand_ins
@@ -72,7 +72,7 @@ def clicked_point(
         return np.array(hit)
     if shaping.applies(scene, plate, view, ground) and not (level_only or preferences.packages_missing()):
         photo = plate.source(turn)
-        still = Still(photo.describe(), view, inputs.shadow_hint(scene, plate))
+        still = inputs.still(scene, plate, photo.describe(), view)
         if (point := (yield from jobs.ask(FindPoint(still, ground, (u, v)), [photo]))) is not None:
             return point
     if (point := view.on_ground(u, v, ground)) is None:

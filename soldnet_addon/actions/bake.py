@@ -6,7 +6,7 @@ from typing import Any
 
 from ...model_core import SoldNetError
 from ...model_core.edits import Edits
-from ...model_core.worker.protocol import AddFrame, Light, Still
+from ...model_core.worker.protocol import AddFrame, Light
 from .. import jobs
 from ..rig import assembly, controls
 from ..scene import placement, sources, state, unseen
@@ -64,10 +64,9 @@ def bake(
         view, turn = plate.view(depsgraph)
         placements = placement.place(scene, depsgraph, everything, inputs.ground_height(scene, plate.camera))
         wanted = inputs.Wanted() if afresh else inputs.wanted(scene, depsgraph)
-        shadow = None if afresh else inputs.shadow_hint(scene, plate)
         height = inputs.catcher_height(scene, plate.camera, placements, composite)
         photo, level = plate.source(turn), None if plate.is_footage else height
-        still, marks = Still(photo.describe(), view, shadow), shaping.marks(scene, plate)
+        still, marks = inputs.still(scene, plate, photo.describe(), view, afresh), shaping.marks(scene, plate)
 
         def read_frames() -> jobs.Job:
             walked, edits = yield from _walk(plate, everything, chosen, frames)
@@ -101,7 +100,8 @@ def bake(
             applied=wanted.applied,
             exposures=lit.exposures,
             frames=(start, end),
-            shadow=shadow,
+            shadow=still.shadow,
+            surface=still.surface,
             ground=keeping.ground(scene, lit.laid, height, source=""),
             shaped=shaped,
             marks=marks,

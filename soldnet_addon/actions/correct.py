@@ -10,7 +10,7 @@ from mathutils import Matrix, Vector
 from ...model_core import Camera, SoldNetError, panorama
 from ...model_core.camera import View
 from ...model_core.geometry.mesh import Mark
-from ...model_core.worker.protocol import Point, Still
+from ...model_core.worker.protocol import Point
 from .. import jobs
 from ..rig import assembly, shape
 from ..scene import cameras, framing, placement
@@ -31,7 +31,7 @@ def mark(scene: Any, u: float, v: float, in_front: bool) -> jobs.Job:
         own, before = scene.soldnet, scene.soldnet.lighting
         plate = Plate.of(scene, own.camera)
         marks = (*(one for one in before.marks if math.hypot(one.u - u, one.v - v) > SAME_MARK), Mark(u, v, in_front))
-        still = Still(plate.source(before.turn).describe(), before.view, before.shadow)
+        still = before.still(plate.source(before.turn).describe())
         key, text = yield from shaping.fetch(scene, plate, still, before.ground.height, marks)
         changes.about_to_rebuild()
         own.shape_data = text or own.shape_data

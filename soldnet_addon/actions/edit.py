@@ -94,7 +94,7 @@ def reset(scene: Any) -> jobs.Job:
         controls.reset(scene)
 
     is_baked_in = own.baked and own.lighting.applied != Wanted().applied
-    if own.lighting.shadow or is_baked_in:
+    if own.lighting.shadow or own.lighting.surface or is_baked_in:
         yield from refresh.light_again(scene, own.camera, afresh=True)
     elif refresh.is_stale(scene, Wanted()):
         yield from refresh.refresh(scene, placement.evaluated(scene), Wanted(), then=clear)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...model_core import SoldNetError
+from ...model_core.known_surface import KnownSurface
 from ...model_core.worker.protocol import Light, Point, Shadow, Still
 from .. import jobs
 from ..rig import assembly, controls
@@ -37,10 +38,12 @@ def estimate(
     shadow: Shadow | None = None,
     afresh: bool = False,
     again: bool = False,
+    surface: KnownSurface | None = None,
 ) -> jobs.Job:
     """Light `things`, and again those lit before. The result is a warning, or "".
 
-    `shadow` is a new hint. With `afresh`, the edits and the old hint are cleared. With `again`, no object need be left.
+    `shadow` and `surface` are new hints. With `afresh`, the edits and the old hints are cleared.
+    With `again`, no object need be left.
     """
     with transaction(scene) as changes:
         own, plate = scene.soldnet, Plate.of(scene, camera)
@@ -59,7 +62,8 @@ def estimate(
         if shadow:  # it takes the place of a turned lamp
             wanted = replace(wanted, edits=replace(wanted.edits, sun_azimuth=None, sun_elevation=None))
         photo, frame = plate.source(turn), scene.frame_current
-        still = Still(photo.describe(), view, shadow or (None if afresh else inputs.shadow_hint(scene, plate)))
+        still = inputs.still(scene, plate, photo.describe(), view, afresh)
+        still = replace(still, shadow=shadow or still.shadow, surface=surface or still.surface)
         height = inputs.catcher_height(scene, plate.camera, placements, composite)
         level = ground if height is None else height
         request = Light(
@@ -87,6 +91,7 @@ def estimate(
             applied=wanted.applied,
             exposures=lit.exposures,
             shadow=still.shadow,
+            surface=still.surface,
             ground=keeping.ground(scene, lit.laid, height, still.source.key),
             shaped=shaped,
             marks=marks,

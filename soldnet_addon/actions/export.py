@@ -8,7 +8,7 @@ import numpy as np
 
 from ...model_core import LocalLight, SoldNetError, Sun, map_files, panorama
 from ...model_core.lighting import MAP_ROWS, FactorMap
-from ...model_core.worker.protocol import Export, Light, Spot, Still
+from ...model_core.worker.protocol import Export, Light, Spot
 from .. import jobs
 from ..rig import controls, maps
 from ..scene import colour_spaces, placement, sun_lamp
@@ -57,7 +57,7 @@ def _sharp(scene: Any, light: Any) -> jobs.Job:
     plate, standing = Plate.of(scene, own.camera), light.standing
     photo, wanted = plate.source(lighting.turn, lighting.frame), inputs.wanted(scene, placement.evaluated(scene))
     spot = Spot(standing.point[None], standing.size, standing.point + panorama.UP[0] * standing.size[2] / 2)
-    still, ground = Still(photo.describe(), lighting.view, lighting.shadow), inputs.ground_height(scene, own.camera)
+    still, ground = lighting.still(photo.describe()), inputs.ground_height(scene, own.camera)
     lit = yield from jobs.ask(
         Light(still, (spot,), (wanted.edits,), wanted.donor_sources, ground), [photo, *wanted.stills]
     )

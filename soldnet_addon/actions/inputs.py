@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...model_core import SoldNetError, panorama
+from ...model_core.camera import View
 from ...model_core.edits import NUMBERS, Edits
-from ...model_core.worker.protocol import DonorSources, Role, Shadow, Spot
+from ...model_core.worker.protocol import DonorSources, Role, Source, Spot, Still
 from ..rig import assembly, controls
 from ..scene import placement, sources, sun_lamp
 from ..scene.placement import Placement
@@ -64,8 +65,11 @@ def is_new_photo(scene: Any, plate: Plate) -> bool:
     return scene.soldnet.is_lit and scene.soldnet.lighting.picture != plate.identity
 
 
-def shadow_hint(scene: Any, plate: Plate) -> Shadow | None:
-    return scene.soldnet.lighting.shadow if scene.soldnet.is_lit and not is_new_photo(scene, plate) else None
+def still(scene: Any, plate: Plate, source: Source, view: View, afresh: bool = False) -> Still:
+    """With the hints that were given for this photo, unless it is to be estimated afresh."""
+    if afresh or not scene.soldnet.is_lit or is_new_photo(scene, plate):
+        return Still(source, view)
+    return replace(scene.soldnet.lighting.still(source), view=view)
 
 
 def ground_height(scene: Any, camera: Any) -> float | None:

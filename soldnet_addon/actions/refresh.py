@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...model_core.worker.protocol import Light, Spot, Still
+from ...model_core.worker.protocol import Light, Spot
 from .. import jobs
 from ..rig import assembly, sun
 from ..scene import placement
@@ -53,9 +53,7 @@ def refresh(
             for light in (own.lights[index] for index in chosen)
         )
         photo = plate.source(before.turn, before.frame)
-        request = Light(
-            Still(photo.describe(), before.view, before.shadow), spots, (wanted.edits,), wanted.donor_sources, ground
-        )
+        request = Light(before.still(photo.describe()), spots, (wanted.edits,), wanted.donor_sources, ground)
         lit = yield from jobs.ask(request, [photo, *wanted.stills])
 
         changes.about_to_rebuild()

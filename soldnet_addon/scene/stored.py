@@ -7,7 +7,8 @@ import numpy as np
 from ...model_core.camera import View
 from ...model_core.edits import Edits
 from ...model_core.geometry.mesh import Mark
-from ...model_core.worker.protocol import Bounce, Estimate, Point, Shadow
+from ...model_core.known_surface import KnownSurface
+from ...model_core.worker.protocol import Bounce, Estimate, Point, Shadow, Source, Still
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ class Lighting:
     ground: Ground | None = None  # None with no composite
     shaped: str = ""  # the key of the stand-in mesh, if there is one
     marks: tuple[Mark, ...] = ()
+    surface: KnownSurface | None = None
+
+    def still(self, source: Source) -> Still:
+        """What the worker was asked for."""
+        return Still(source, self.view, self.shadow, self.surface)
 
 
 @dataclass(frozen=True, eq=False)

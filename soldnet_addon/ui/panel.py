@@ -115,7 +115,13 @@ class SOLDNET_PT_edit(LitSection, bpy.types.Panel):
     def draw(self, context: Any) -> None:
         layout, scene, own = self.layout, context.scene, context.scene.soldnet
         layout.use_property_split = True
-        layout.operator("soldnet.shadow_hint", icon="EYEDROPPER")
+        layout.operator("soldnet.shadow_hint", icon="LIGHT_SUN")
+        row = layout.row(align=True)
+        row.use_property_split = False
+        row.operator("soldnet.match_surface", icon="EYEDROPPER")
+        row.prop(own, "surface", text="")
+        if own.surface == "colour":
+            layout.prop(own, "surface_colour")
         column = layout.column(align=True)
         for name, axis in (("sun_azimuth", 2), ("sun_elevation", 0)):
             row = column.row(align=True)

@@ -10,12 +10,13 @@ from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty
 from bpy_extras import view3d_utils
 
 from ...model_core import SoldNetError, panorama
+from ...model_core.known_surface import MIN_ALBEDO, KnownSurface
 from ...model_core.sun.hints_shadow import shadow_sun
 from ...model_core.worker.protocol import Point
 from .. import jobs
 from ..actions import arrange, correct, estimate
 from ..rig import assembly
-from ..scene import placement, state
+from ..scene import colour_spaces, placement, state
 from ..scene.plate import Plate
 from .operators import HIDDEN, Waiting, required_selection, selection
 from .overlay import Overlay, Sketch
@@ -146,6 +147,24 @@ class SOLDNET_OT_shadow_hint(Picking):
         return estimate.estimate(scene, scene.camera, things, shadow=self.picked)
 
 
+class SOLDNET_OT_match_surface(Picking):
+    """Click level ground of a known kind, to set the light's strength and colour by it"""
+
+    bl_idname = "soldnet.match_surface"
+    bl_label = "Match a Surface"
+    prompts = ("Click a clean patch of it, on level ground",)
+
+    points: FloatVectorProperty(size=2, options=HIDDEN)
+
+    def job(self, context: Any) -> jobs.Job:
+        scene, own = context.scene, context.scene.soldnet
+        albedo = own.surface
+        if own.surface == "colour":
+            albedo = colour_spaces.working_to_rec709(np.array(own.surface_colour)).clip(MIN_ALBEDO, 1)
+        things = [] if assembly.lit_objects(scene) else required_selection(context)
+        return estimate.estimate(scene, scene.camera, things, surface=KnownSurface.of((self.picked[0], albedo)))
+
+
 class SOLDNET_OT_put_in_front(Picking):
     """Click a real thing in the photo, to put it in front of your objects or behind them"""
 
@@ -219,6 +238,7 @@ class SOLDNET_OT_set_horizon(Picking):
 CLASSES = (
     SOLDNET_OT_place_object,
     SOLDNET_OT_shadow_hint,
+    SOLDNET_OT_match_surface,
     SOLDNET_OT_put_in_front,
     SOLDNET_OT_set_scale,
     SOLDNET_OT_set_horizon,

@@ -98,6 +98,19 @@ def test_a_clicked_shadow_sets_the_sun_and_is_kept(studio):
     assert "shadow" in studio.state.lighting.estimate.sun_source
 
 
+def test_a_matched_surface_sets_the_level_until_the_edits_are_reset(studio):
+    ball, levels = studio.lit_ball(), []
+    before = api.light_of(studio.scene, ball).irradiance(panorama.UP)
+    for studio.state.surface_colour in ((0.2,) * 3, (0.4,) * 3):
+        studio.state.surface = "colour"
+        bpy.ops.soldnet.match_surface(points=studio.sun)
+        bpy.ops.soldnet.estimate_lighting()
+        levels.append(api.light_of(studio.scene, ball).irradiance(panorama.UP))
+    assert levels[0] == pytest.approx(2 * levels[1], rel=0.02)
+    bpy.ops.soldnet.reset_edits()
+    assert api.light_of(studio.scene, ball).irradiance(panorama.UP) == pytest.approx(before, rel=0.01)
+
+
 def test_the_exported_map_has_the_edits(studio):
     ball = studio.lit_ball()
     api.edit(studio.scene, exposure=1)

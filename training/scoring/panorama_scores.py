@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from ...model_core import Camera, Estimator
+from ...model_core import Camera, Estimator, SoldNetError
+from ...model_core.known_surface import MIN_ALBEDO, KnownSurface
+from ...model_core.light import matching
+from ...model_core.scene import Scene
 from ...model_core.sun.sun_position import CONE_PROBABILITY
 from ..data.shards import Record
 from . import hint_scores
@@ -21,6 +24,18 @@ def cone_scale(estimator: Estimator, panoramas: list[Record]) -> float:
     return float(np.quantile(ratios, CONE_PROBABILITY)) if ratios else 1.0
 
 
+def _with_known_surface(scene: Scene, truth: np.ndarray) -> dict[str, float]:
+    """The light error, given the albedo that the ground at the standing point has under the tripod's light."""
+    assert scene.spots
+    pixels, on_ground = scene.spots.sight.photo.pixels, truth[NORMALS[:, 2].argmax()]
+    try:
+        albedo = (np.pi * matching.shown(pixels, *STANDING_POINT) / on_ground).clip(MIN_ALBEDO, 1)
+    except SoldNetError:
+        return {}
+    matched = matching.matched(scene, pixels, KnownSurface.of((STANDING_POINT, albedo)))
+    return {"light_surface": light_error(matched.at(*STANDING_POINT).irradiance(NORMALS), truth)}
+
+
 def score_panorama(estimator: Estimator, record: Record, found: Observations) -> None:
     """Level crops give the sun and the light; tilted ones with other lenses give the camera."""
     place, kind, sunny = record["place"], record["kind"], has_clear_sun(record)
@@ -36,6 +51,7 @@ def score_panorama(estimator: Estimator, record: Record, found: Observations) ->
             truth = gain * true_irradiance(record, record["ambient"], 1, yaw)
             error = light_error(scene.at(*STANDING_POINT).irradiance(NORMALS), truth)
             found.add(place, light=error, **{"light_sunny" if sunny else "light_rest": error})
+            found.add(place, **_with_known_surface(scene, truth))
             if sunny or record["sunny"] is False:
                 found.add(place, weather=(scene.sunny > 0.5) == sunny)
     rng = np.random.default_rng(1)

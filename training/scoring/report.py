@@ -28,6 +28,7 @@ FIGURES: dict[str, tuple[tuple[str, ...], Callable[[np.ndarray], Any]]] = {
     "light error, real panoramas, mean": (("light",), np.mean),
     "light error, sunny panoramas, mean": (("light_sunny",), np.mean),
     "light error, other panoramas, mean": (("light_rest",), np.mean),
+    "light error with one known surface, mean": (("light_surface",), np.mean),
     "light error, city probes, median": (("city_light",), np.median),
     "light error, city probes in sun, median": (("city_light_sun",), np.median),
     "light error, city probes in shade, median": (("city_light_shade",), np.median),
