@@ -112,7 +112,7 @@ def test_a_wall_is_seen_from_where_the_eye_is():
     ground = (to_ground > 0) & ~is_wall
     geometry = Geometry.from_nearness(np.where(is_wall, to_wall, to_ground), rays, 1 + 0 * to_wall, 1.0 * ground)
     source = Source.of(pixels, camera, geometry, WHITE_SKY, NO_SUN)
-    seen, presence = parallax.seen_from(source, np.array([1, 6.5, -0.5]), -1, torch.zeros(1, 128, 512))
+    seen, presence = parallax.seen_from(source, parallax.Eye(np.array([1, 6.5, -0.5])), torch.zeros(1, 128, 512))
     shown = (seen[:3].exp() * presence).permute(1, 2, 0).contiguous().numpy()
     for azimuth, elevation, expected in [(90, 10, (30, 200, 30)), (50, 5, (200, 30, 30)), (130, 5, (200, 30, 30))]:
         assert colour.linear_to_bytes(towards(shown, azimuth, elevation)) == pytest.approx(expected, abs=15)

@@ -5,21 +5,24 @@ import torch
 from torch import Tensor
 
 from ... import panorama
-from .layers import enlarged_map, planes
+from .layers import enlarged_map, planes, ramp
 
 ROWS = 16  # of the gains
 NORMALS, LOBES, SHARPNESS = 48, 14, 2.5
 # Light errors: the sum of the changes in irradiance over a sphere, as a share of its sum.
-ALLOWED, MOST = 0.018, 0.024
+ALLOWED, MOST = 0.023, 0.026
 # Usual log gains: of everything, and beside that of the sky and of the ground, where a change is least seen.
-SPREAD, SKY_SPREAD, GROUND_SPREAD = 0.2, 0.4, 0.3
+SPREAD, SKY_SPREAD, GROUND_SPREAD = 0.2, 0.7, 0.15
 HUE_SPREAD = 0.2  # as a share of those
-STEPS = 16
+STEPS = 18
 
 
 def balanced(radiance: Tensor, is_sky: Tensor, target: np.ndarray) -> Tensor:
     """A (3, rows, 2 * rows) map under two smooth gains, its sky's and the rest's. It is changed in place."""
     rows, wanted = radiance.shape[1], _irradiance(planes(target))
+    # Highlights go with the sky: they are mostly its gaps, and more light in them shows least.
+    white = 3 * float(wanted.mean()) / np.pi + 1e-30
+    is_sky = is_sky.maximum(ramp(radiance.amax(0), 0.5 * white, white))
     whole, sky = (_energies(part, ROWS).flatten(1) for part in (radiance, radiance * is_sky))
     gains = _gains(torch.cat([sky, whole - sky], 1).clamp(min=0).double().numpy(), wanted)
     for_sky, for_rest = (enlarged_map(planes(part), rows) for part in gains)
@@ -68,7 +71,7 @@ def _gains(light: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     light, wanted = light * level / wanted.mean(), wanted / wanted.mean()
     importance = np.sqrt(wanted).ravel()  # between absolute and relative errors, so that a dark side counts too
     hues = 1 + 3 * HUE_SPREAD**2 * (np.eye(3) - 1 / 3)  # how the three channels' gains go together
-    weights, tolerance = np.zeros((3, basis.shape[1])), 0.25
+    weights, tolerance = np.zeros((3, basis.shape[1])), 0.4
     for _ in range(STEPS):
         now = light * np.exp(weights @ basis.T)
         found = now @ cosines.T
@@ -81,5 +84,5 @@ def _gains(light: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         pulls = np.linalg.solve(system + np.diag((tolerance / (importance + 1e-4)) ** 2), misses.ravel())
         step = hues @ (pulls.reshape(3, 1, NORMALS) @ slopes)[:, 0] - weights
         weights += step / max(np.abs(step @ basis.T).max(), 1)
-        tolerance *= 0.7
+        tolerance *= 0.72
     return level * np.exp(basis @ weights.T).reshape(2, ROWS, 2 * ROWS, 3)

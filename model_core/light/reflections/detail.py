@@ -12,8 +12,9 @@ from ...lighting import LocalLight
 from ...scene import NO_DONORS, Donors
 from .. import motion
 from .own import OwnPanorama
+from .parallax import Eye
 from .sharp import SpotReflections
-from .surroundings import Eye, PhotoSurroundings
+from .surroundings import PhotoSurroundings
 
 NO_EDITS = Edits()
 MIN_TURN = 0.6  # of the field of view, between frames that are both shown

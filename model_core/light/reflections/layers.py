@@ -53,7 +53,7 @@ def blurred(picture: Tensor, cell: float) -> Tensor:
 def read(picture: Tensor, u: Tensor, v: Tensor) -> Tensor:
     """(channels, *u.shape) values at (u, v). The picture's edges go on outward."""
     grid = torch.stack([u, v], -1).view(1, 1, -1, 2).mul_(2).sub_(1)
-    return F.grid_sample(picture[None], grid, padding_mode="border", align_corners=False).view(-1, *u.shape)
+    return F.grid_sample(picture[None], grid, padding_mode="border", align_corners=False).view(len(picture), *u.shape)
 
 
 def project(camera: Camera, directions: Tensor, yaw: float = 0) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,62 +1,115 @@
 """The photo as an eye inside its scene sees it. Lengths are camera heights, from the camera, on its level axes."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from .layers import COLOUR, SKY, enlarged_map, project, ramp, rays, read, scaled
+from .layers import COLOUR, enlarged_map, project, ramp, rays, read, scaled
 from .source import Source
 
 MARCH_ROWS, STEPS = 64, 32
-NEAREST, FARTHEST = 0.1, 40  # from the eye, the latter in units of the eye's own distance from the camera
-THICKNESS = 0.25  # of things, as a share of their depth
+NEAREST, FARTHEST = 0.2, 40  # from the eye, the latter in units of the eye's own distance from the camera
+THICKNESS = 0.2  # of things, as a share of their depth
+LOW = 0.2  # what rises less above the floor lies on it
+HIGH = 0.3  # above the camera: a wall reaches this, and a car or a person does not
+SMEARED = 0.3  # degrees of the photo to a degree of the map. What the camera saw less well is left to the quilt
 FEATHER = 0.04  # of the frame
 
 
-def seen_from(source: Source, eye: np.ndarray, floor: float, grain: Tensor) -> tuple[Tensor, Tensor]:
-    """The (4, rows, 2 * rows) layers around an eye, and how far the photo shows each. The ground is at Z = `floor`.
+@dataclass(frozen=True, eq=False)
+class Eye:
+    position: np.ndarray
+    floor: float = -1  # the Z of the level ground under it
+
+
+def seen_from(source: Source, eye: Eye, grain: Tensor) -> tuple[Tensor, Tensor]:
+    """The (4, rows, 2 * rows) layers around an eye, and how far the photo shows each.
 
     Close to the eye the photo has too few pixels, so there the ground gets `grain`, which covers the map's lower half.
     """
     rows = 2 * grain.shape[1]
-    directions, offset = rays(rows), torch.tensor(eye, dtype=torch.float32)[:, None, None]
-    to_ground = (-directions[2] / max(eye[2] - floor, 1e-3)).clamp(min=0)
-    hits = enlarged_map(_march(source, offset), rows)
-    to_thing = hits[0] / hits[1].clamp(min=1e-6)
-    is_thing = (hits[1] > 0.05) & (to_thing > to_ground)
-    nearness = torch.where(is_thing, to_thing, to_ground)
-    u, v, depth = project(source.camera, directions.addcmul(offset, nearness))
+    directions, offset = rays(rows), torch.tensor(eye.position, dtype=torch.float32)[:, None, None]
+    layers, presence = _ground(source, directions, offset, eye.floor, grain)
+    to_thing, trust = enlarged_map(_march(source, offset, eye.floor), rows).flatten(1)
+    cells = (trust > 0.4).nonzero()[:, 0]
+    nearness = to_thing[cells]
+    u, v, depth = project(source.camera, directions.view(3, -1)[:, cells] + offset[:, 0] * nearness)
+    values = read(source.maps, u, v)
+    behind = values[5] * depth / nearness - 1
+    shown = values[4] * _framed(u, v) * ramp(behind.abs(), 2 * THICKNESS, THICKNESS) * ramp(trust[cells], 0.4, 0.6)
+    total = shown + presence[cells] * (1 - shown)
+    layers[:, cells] = layers[:, cells].lerp(values[:4], shown / total.clamp(min=1e-6))
+    presence[cells] = total
+    return layers.view(4, rows, -1), presence.view(rows, -1)
 
-    presence = ramp(torch.minimum(0.5 - (u - 0.5).abs(), torch.minimum(v, 1 - v)), 0, FEATHER)
-    shown = presence.flatten().nonzero()[:, 0]
-    u, v, depth, nearness, is_thing = (values.take(shown) for values in (u, v, depth, nearness, is_thing))
-    values = read(torch.cat([source.layers, source.presence, source.nearness, source.ground]), u, v)
-    behind = values[5] * depth / nearness.clamp(min=1e-6) - 1
-    on_thing = ramp(behind.abs(), 1.5 * THICKNESS, THICKNESS) * values[4]
-    on_ground = values[6] * (nearness > 0) * (1 - values[SKY])
+
+def _framed(u: Tensor, v: Tensor) -> Tensor:
+    return ramp(0.5 - torch.maximum((u - 0.5).abs(), (v - 0.5).abs()), 0, FEATHER)
+
+
+def _ground(source: Source, directions: Tensor, eye: Tensor, floor: float, grain: Tensor) -> tuple[Tensor, Tensor]:
+    """The flattened layers and presence of the floor, wherever nothing hid it from the camera."""
+    directions = directions[:, grain.shape[1] :]
+    drop = -directions[2]
+    nearness = drop / max(float(eye[2]) - floor, 1e-3)
+    points = directions.addcmul(eye, nearness)
+    u, v, depth = project(source.camera, points)
+    values = read(source.maps, u, v)
+    height = points[2] / (depth * values[5]).clamp(min=1e-6) - floor
+    presence = _framed(u, v) * ramp(height.abs(), 1.5 * LOW, 0.5 * LOW)
     # A step of one map pixel towards the horizon, in pixels of the photo.
-    drop, pixel = -directions[2].take(shown), source.camera.frame[0] / source.layers.shape[2]
-    stride = np.pi / rows * nearness / (depth.square() * drop * pixel).clamp(min=1e-9)
-    lacking = ramp(stride, 0.8, 0.25) * (drop > 0) * ~is_thing
-    values[COLOUR] += lacking * grain.take((shown - grain.numel()).clamp(min=0))
-    layers = torch.zeros(4, rows, 2 * rows)
-    layers.view(4, -1)[:, shown] = values[:4]
-    presence.view(-1)[shown] *= torch.where(is_thing, on_thing, on_ground)
-    return layers, presence
+    pixel = source.camera.frame[0] / source.maps.shape[2]
+    stride = np.pi / (2 * len(drop)) * nearness / (depth.square() * drop * pixel).clamp(min=1e-9)
+    values[COLOUR] += ramp(stride, 0.8, 0.25) * grain
+    above = (drop.numel(), 0)
+    return F.pad(values[:4].flatten(1), above), F.pad(presence.flatten(), above)
 
 
-def _march(source: Source, eye: Tensor) -> Tensor:
-    """(2, rows, columns) 1 / the distance at which each ray enters something that stands, and 1 where it does."""
-    columns = min(source.nearness.shape[2], 192)
-    surface = scaled(source.nearness, round(columns / source.camera.aspect) + 1, columns)
-    if not surface.any():
-        return torch.zeros(2, MARCH_ROWS, 2 * MARCH_ROWS)
+def _march(source: Source, eye: Tensor, floor: float) -> Tensor:
+    """(2, rows, columns) 1 / the distance at which each ray enters something that stands, and how far that counts."""
+    small = scaled(source.nearness, round(128 / source.camera.aspect) + 1, 128)[:, None]
+    surface = F.max_pool2d(-F.max_pool2d(-small, 3, 1, 1), 3, 1, 1)[:, 0]  # without what is too thin to place
     farthest = FARTHEST * max(float(eye.norm()), 1)
     steps = torch.tensor(np.geomspace(1 / NEAREST, 1 / farthest, STEPS), dtype=torch.float32)[:, None, None]
-    u, v, depth = project(source.camera, rays(MARCH_ROWS)[:, None] + eye[:, None] * steps)
-    in_frame = torch.maximum((u - 0.5).abs(), (v - 0.5).abs()) < 0.5 + FEATHER
+    directions = rays(MARCH_ROWS)
+    u, v, depth = project(source.camera, directions[:, None] + eye[:, None] * steps)
     behind = read(surface, u, v)[0] * depth / steps - 1  # as a share of the surface's depth
     before, after = behind[:-1], behind[1:]
-    enters = (before < 0) & (after >= 0) & (after < 2 * THICKNESS) & in_frame[1:]
     between = steps[:-1].lerp(steps[1:], (before / (before - after).clamp(max=-1e-6)).clamp(0, 1))
-    return torch.stack([(between * enters).amax(0), enters.any(0)])
+    in_frame = torch.maximum((u[1:] - 0.5).abs(), (v[1:] - 0.5).abs()) < 0.5 + FEATHER
+    stands = directions[2] / between + eye[2] > floor + 0.25 * LOW
+    nearness = (between * ((before < 0) & (after >= 0) & (after < 2 * THICKNESS) & in_frame & stands)).amax(0)
+
+    hit = (nearness > 0).float()
+    nearness = _softened(nearness) / _softened(hit).clamp(min=1e-6)
+    return torch.stack([nearness.clamp(min=1e-6), _trust(source, eye, nearness, hit)])
+
+
+def _trust(source: Source, eye: Tensor, nearness: Tensor, hit: Tensor) -> Tensor:
+    """Things count by whole columns, from the ground up, so that none has holes or floats.
+
+    Stretching spoils foliage and small things, but a wall bears it.
+    """
+    directions = rays(MARCH_ROWS)
+    points = directions + eye * nearness
+    units = points / points.square().sum(0).sqrt().clamp(min=1e-6)
+    across, down = (
+        (units.roll(1, axis) - units.roll(-1, axis)).square().sum(0).sqrt() * MARCH_ROWS / (2 * np.pi)
+        for axis in (2, 1)
+    )
+    is_sharp = torch.minimum(across / (1 - directions[2] ** 2).sqrt(), down) > SMEARED
+    u, v, _ = project(source.camera, points)
+    is_high_wall = (read(source.leafiness, u, v)[0] < 0.5) & (points[2] > HIGH * nearness)
+    sharp, walled, total = _softened(torch.stack([hit * is_sharp, hit * is_high_wall, hit]).sum(1, keepdim=True), 4)
+    kept = ramp((sharp + 3 * walled) / total.clamp(min=1), 0.4, 0.7)
+    gaps = ((1 - _softened(hit)) * (directions[2] > 0)).flip(0).cumsum(0).flip(0)
+    return 1.4 * _softened(_softened(hit)) * kept * ramp(gaps, 3, 1.5)
+
+
+def _softened(values: Tensor, reach: int = 1) -> Tensor:
+    """A map's means over three rows, and over this many columns to each side."""
+    across = torch.stack([values.roll(step, -1) for step in range(-reach, reach + 1)]).mean(0)
+    return (across + across.roll(1, -2) + across.roll(-1, -2)) / 3

@@ -18,6 +18,8 @@ PLACES = 5  # across the photo, for each share
 GUIDE_ROWS = 64  # of the maps on which strips and seams are chosen
 JOIN, MIRROR, REPEAT, NEAR, GLARE, SHADOWS = 1.0, 2.0, 0.5, 2.0, 3.0, 0.1  # what a choice of strips is charged for
 BEAM = 40
+CRISPNESS = 1.0
+RARE = 0.04  # of the scenery
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,9 @@ def choose(source: Source, sun_azimuth: float) -> Ring:
     ]
 
     guide = scaled(
-        torch.cat([source.layers, source.presence, source.nearness, source.glare]), round(96 / camera.aspect) + 1, 96
+        torch.cat([source.maps[:5], source.nearness * (1 - source.ground), source.glare]),
+        round(96 / camera.aspect) + 1,
+        96,
     )
 
     def look(strip: Strip, azimuths: np.ndarray) -> Tensor:
@@ -80,7 +84,7 @@ def choose(source: Source, sun_azimuth: float) -> Ring:
         u, v, _ = project(camera, strip.sources(torch.tensor(directions, dtype=torch.float32).permute(2, 0, 1)))
         values = read(guide, u, v)
         presence = _presence(source, values[4], u, v)
-        is_sky = 1 - (1 - values[SKY]) * presence * 1.0
+        is_sky = 1 - (1 - values[SKY]) * presence
         is_sky[15:] = 0
         return torch.cat([values[COLOUR] * (1 - is_sky) * 0.4, is_sky[None] * 1.5, values[5:] * presence])
 
@@ -130,21 +134,46 @@ def draw(source: Source, ring: Ring, textures: Textures, rows: int) -> Tensor:
     elevations = np.radians(90 - (np.arange(rows)[band, None] + 0.5) / per_degree)
 
     pieces, places = [], []
-    whole = torch.cat([source.layers, source.presence])
+    own, plain = source.maps[:5], _without_bright_things(source)
     for index, (strip, span) in enumerate(zip(ring.strips, ring.spans, strict=True)):
         columns = np.arange(starts[index], starts[index + 1] + shared)
         azimuths = np.radians((columns + 0.5) / per_degree - 180 - (np.mean(span) if index else 0))
         parts = np.broadcast_arrays(np.sin(azimuths), np.cos(azimuths), np.tan(elevations))
         u, v, _ = project(source.camera, strip.sources(torch.tensor(np.array(parts), dtype=torch.float32)))
+        whole = plain if index else own
         width = min(round(1.3 * source.camera.frame[0] * strip.zoom * rows / np.pi) + 1, whole.shape[2])
         values = read(scaled(whole, round(width / source.camera.aspect) + 1, width), u, v)
         presence, values[4] = _presence(source, values[4], u, v), 0
+        if index:
+            values[COLOUR] += _acutance(values)
         places.append(torch.from_numpy(columns % (2 * rows)))
         pieces.append(result[:, band, places[-1]].lerp(values, presence))
     for index, (piece, place) in enumerate(zip(pieces, places, strict=True)):
         piece[..., :shared] = _joined(pieces[index - 1][..., -shared:], piece[..., :shared])
         result[:, band, place[:-shared]] = piece[..., :-shared]
     return result
+
+
+def _without_bright_things(source: Source) -> Tensor:
+    """The layers and presence, with rare strong colours greyed: one red car is a car, and five are a pattern."""
+    maps = source.maps[:5].clone()
+    grey = maps[COLOUR].mean(0)
+    hues = maps[COLOUR] - grey
+    small = scaled(torch.cat([hues, maps[SKY:]]), 48, 64).flatten(1)
+    if (is_scenery := (small[3] < 0.5) & (small[4] > 0.5)).sum() < 100:
+        return maps
+    # The scenery's colours fill a box, but for its rarest. What lies well outside is brought back to it.
+    low, high = small[COLOUR][:, is_scenery].quantile(torch.tensor([RARE, 1 - RARE]), 1)[..., None, None]
+    excess = (hues - hues.clamp(low, high)).abs().amax(0)
+    maps[COLOUR] -= hues * (ramp(excess, 0.1, 0.35) * (1 - maps[SKY]))
+    return maps
+
+
+def _acutance(values: Tensor) -> Tensor:
+    """The crispness that a strip's scenery loses by being resampled and enlarged, as a log factor."""
+    brightness = values[1:2]
+    lost = (brightness - blurred(brightness, 3)).clamp(-0.5, 0.5)
+    return CRISPNESS * lost * ramp(blurred(values[SKY, None], 3), 0.2, 0)
 
 
 def _joined(left: Tensor, right: Tensor) -> Tensor:

@@ -10,7 +10,8 @@ from ... import panorama
 from ..relight import Daylight
 from .balance import balanced
 from .own import OwnPanorama
-from .surroundings import Eye, PhotoSurroundings
+from .parallax import Eye
+from .surroundings import PhotoSurroundings
 
 Surroundings = PhotoSurroundings | OwnPanorama
 DRAWN_ROWS = (256, 512, 1024)  # a map is drawn at the first of these that is enough, and then resized

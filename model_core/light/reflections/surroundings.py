@@ -9,26 +9,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ... import panorama
 from ...geometry.surfaces import Geometry
-from ...lighting import PROBE_HEIGHT
 from ...spots import SpotReader
 from ..relight import Daylight, Relighter, to_maps
 from . import parallax, quilt
 from .layers import COLOUR, SKY, enlarged_map, planes, project, ramp, rays, read
+from .parallax import Eye
 from .source import Source
 from .textures import Textures
 
-CAMERA_HEIGHT = 1.6  # metres, where the file does not say
+EYE_HEIGHT = 0.65  # camera heights, so about a metre. From much lower, the photo's ground is a blur
 FARTHEST_EYE = 60  # camera heights. A point beyond it, or in the sky, sees what the camera does
 HUE_CHANGE = 0.25  # in the sky's log colour, past which the photo's clouds keep their shape but not their tint
-
-
-@dataclass(frozen=True, eq=False)
-class Eye:
-    """In camera heights from the camera, on its level axes."""
-
-    position: np.ndarray
-    floor: float = -1  # the Z of the level ground
 
 
 class _Backdrop(NamedTuple):
@@ -47,12 +40,8 @@ class PhotoSurroundings:
     _backdrops: dict[int, _Backdrop] = field(default_factory=dict, init=False, repr=False)  # by their rows
 
     @cached_property
-    def _geometry(self) -> Geometry:
-        return Geometry.level(self.spots.camera, *self.spots.sight.photo.pixels.shape[:2])
-
-    @cached_property
     def source(self) -> Source:
-        sight, whole = self.spots.sight, self._geometry
+        sight, whole = self.spots.sight, self.spots.geometry
         geometry = Geometry(*map(sight.content.cut, (whole.distance, whole.normals, whole.sure, whole.ground)))
         sky = to_maps(Relighter(self.spots.runner).sky(self.daylight))[0]
         camera = self.spots.camera.cropped(sight.content)
@@ -74,7 +63,7 @@ class PhotoSurroundings:
     def _beside(self, main: "PhotoSurroundings", yaw: float, rows: int) -> tuple[Tensor, Tensor]:
         """This photo as a part of another's backdrop, and how far it shows there. It leaves that photo in view."""
         u, v, _ = project(self.source.camera, rays(rows), yaw)
-        values = read(torch.cat([self.source.layers, self.source.presence]), u, v)
+        values = read(self.source.maps[:5], u, v)
         values[COLOUR] += (1 - values[SKY]) * self._relighting(main.daylight)
         main_u = project(main.source.camera, rays(rows))[0]
         presence = values[4] * ramp(0.5 - (u - 0.5).abs(), 0, 0.06) * ramp(v, 1, 0.92) * (v > 0)
@@ -87,14 +76,19 @@ class PhotoSurroundings:
         return torch.tensor(np.log(new / old), dtype=torch.float32)[:, None, None]
 
     def eye_over(self, u: float, v: float) -> Eye | None:
-        """Where the light of the photo's (u, v) is taken."""
-        rows, columns = self._geometry.distance.shape
+        """Where an object that stands at the photo's (u, v) looks round from."""
+        rows, columns = self.spots.geometry.distance.shape
         cell = min(int(v * rows), rows - 1), min(int(u * columns), columns - 1)
-        if not (distance := float(self._geometry.distance[cell])) < FARTHEST_EYE:
+        if not (distance := float(self.spots.geometry.distance[cell])) < FARTHEST_EYE:
             return None
-        lift = PROBE_HEIGHT / (self.spots.sight.photo.height or CAMERA_HEIGHT)
         point = distance * self.spots.camera.rays(u, v)
-        return Eye(point + lift * self._geometry.normals[cell], min(float(point[2]), -1))
+        normal = self.spots.geometry.normals[cell]
+        if normal[2] > 0.7:
+            return Eye(point + EYE_HEIGHT * panorama.UP[0], floor=float(point[2]))
+        # On a wall or a bush, the eye stands clear of it.
+        point *= max(1 - EYE_HEIGHT / distance, 0.5)
+        floor = min(float(point[2]), -1)
+        return Eye(np.array([*point[:2], max(point[2], floor + EYE_HEIGHT)]), floor)
 
     def draw(self, daylight: Daylight, smooth: np.ndarray, eye: Eye | None, rows: int) -> tuple[Tensor, Tensor]:
         """The (3, rows, 2 * rows) radiance around an eye under any daylight, and the share that is sky.
@@ -103,7 +97,7 @@ class PhotoSurroundings:
         """
         layers, unknown, grain = self._backdrop(rows)
         if eye:
-            near, presence = parallax.seen_from(self.source, eye.position, eye.floor, grain)
+            near, presence = parallax.seen_from(self.source, eye, grain)
             layers, unknown = layers.lerp(near, presence), unknown * (1 - presence)
         logs, is_sky = layers[COLOUR], layers[SKY]
         change = self._hue_change(daylight)

@@ -13,6 +13,7 @@ from .source import Source
 
 CELLS, CELL = 8, 40  # a tile has this many patches each way, this many pixels apart
 GRID = 6  # a patch is judged by this many cells each way
+WOODED = 0.7  # the share of the photo's top that is leaves, from which they close overhead
 DOME = 0.3  # bends the clouds' plane down to the horizon
 
 
@@ -47,8 +48,9 @@ class Textures:
         if clouds is None:
             usual = (layers[COLOUR] * is_sky).sum((1, 2)) / (is_sky.sum() + 20)
             clouds = F.pad(usual, (0, 1))[:, None, None].repeat(1, 2, 2)
+        clouds = clouds.maximum(blurred(clouds, CELL / 4) - 0.04)  # without wires, birds and twigs
         clouds[SKY] = 1
-        is_wooded = (leafiness * (1 - is_sky))[: len(down) // 8 + 1].mean() > 0.7
+        is_wooded = (leafiness * (1 - is_sky))[: len(down) // 8 + 1].mean() > WOODED
         canopy = _tile(layers, (leafiness > 0.5) * (down < 0.4) * (1 - ground), 1 - down, CANOPY)
         return cls(_tile(layers, ground, down, GROUND), clouds, canopy if is_wooded else None)
 
