@@ -21,6 +21,7 @@ from soldnet.model_core.light.reflections.balance import balanced
 from soldnet.model_core.light.reflections.detail import factor_map
 from soldnet.model_core.light.reflections.own import OwnPanorama
 from soldnet.model_core.light.reflections.source import Source
+from soldnet.model_core.light.reflections.surroundings import EYE_HEIGHT
 from soldnet.model_core.light.reflections.textures import Textures
 from soldnet.model_core.lighting import FactorMap
 from soldnet.model_core.sampling import resample
@@ -101,20 +102,20 @@ def test_a_sun_in_the_photo_is_not_copied():
 
 
 def test_a_wall_is_seen_from_where_the_eye_is():
-    """A red wall runs along X = 2, as high as two cameras, with a green stripe from Y = 6 to 7."""
+    """A red wall runs along X = 2, as high as two cameras, with a blue stripe from Y = 6 to 7."""
     camera = Camera(70, 0, 0, 4 / 3)
     rays = camera.ray_grid(180, 240)
     to_wall, to_ground = np.maximum(rays[..., 0] / 2, 1e-6), level_nearness(rays)
     is_wall = (to_wall > np.maximum(to_ground, 0.05)) & (rays[..., 2] < to_wall)
     pixels = np.where(rays[..., 2:] > 0, np.uint8([150, 180, 240]), np.uint8(100))
     pixels[is_wall] = 200, 30, 30
-    pixels[is_wall & (np.abs(rays[..., 1] / to_wall - 6.5) < 0.5)] = 30, 200, 30
-    ground = (to_ground > 0) & ~is_wall
-    geometry = Geometry.from_nearness(np.where(is_wall, to_wall, to_ground), rays, 1 + 0 * to_wall, 1.0 * ground)
+    pixels[is_wall & (np.abs(rays[..., 1] / to_wall - 6.5) < 0.5)] = 30, 30, 200
+    ground, normals = (to_ground > 0) & ~is_wall, np.where(is_wall[..., None], (-1.0, 0, 0), panorama.UP)
+    geometry = Geometry.from_nearness(np.where(is_wall, to_wall, to_ground), normals, 1 + 0 * to_wall, 1.0 * ground)
     source = Source.of(pixels, camera, geometry, WHITE_SKY, NO_SUN)
     seen, presence = parallax.seen_from(source, parallax.Eye(np.array([1, 6.5, -0.5])), torch.zeros(1, 128, 512))
     shown = (seen[:3].exp() * presence).permute(1, 2, 0).contiguous().numpy()
-    for azimuth, elevation, expected in [(90, 10, (30, 200, 30)), (50, 5, (200, 30, 30)), (130, 5, (200, 30, 30))]:
+    for azimuth, elevation, expected in [(90, 10, (30, 30, 200)), (50, 5, (200, 30, 30)), (130, 5, (200, 30, 30))]:
         assert colour.linear_to_bytes(towards(shown, azimuth, elevation)) == pytest.approx(expected, abs=15)
     assert colour.linear_to_bytes(towards(shown, -90, -30)) == pytest.approx([100] * 3, abs=5)
     assert not towards(shown, -90, 10).any()
@@ -146,7 +147,7 @@ def test_any_two_maps_are_balanced(seed, spread):
 
 def test_the_factor_map_gives_the_same_sharp_map(scene, sharp):
     view, light = View(scene.camera, 70, (3, 4, 2.6)), scene.at(*POINT)
-    eye = np.add(view.on_ground(*POINT, 1), (0, 0, 0.25))
+    eye = np.add(view.on_ground(*POINT, 1), (0, 0, 1.6 * EYE_HEIGHT))
     factor = factor_map([Key(0, view, scene, PIXELS)], [light], eye, 1, height=256)
     plain = LocalLight(light.sun, light.sun_visibility, light.sky_lit, light.sun_lit, FactorMap(factor))
     assert np.median(np.abs(plain.panorama(256, sun=False) / sharp - 1)) < 0.02

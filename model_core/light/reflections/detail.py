@@ -17,6 +17,7 @@ from .sharp import SpotReflections
 from .surroundings import PhotoSurroundings
 
 NO_EDITS = Edits()
+LOWEST_EYE = 0.3  # camera heights. From lower, the photo's ground is a blur
 MIN_TURN = 0.6  # of the field of view, between frames that are both shown
 
 
@@ -59,7 +60,8 @@ def _seen_by(key: Key, eye: np.ndarray, ground: float) -> Eye | None:
     if camera_height <= 0:
         return None
     azimuth, elevation = panorama.to_angles(offset)
-    return Eye(np.linalg.norm(offset) / camera_height * panorama.to_direction(azimuth - key.view.yaw, elevation))
+    x, y, z = np.linalg.norm(offset) / camera_height * panorama.to_direction(azimuth - key.view.yaw, elevation)
+    return Eye(np.array([x, y, max(z, LOWEST_EYE - 1)]))
 
 
 def _other_views(keys: Sequence[Key], main: Key) -> list[tuple[PhotoSurroundings, float]]:

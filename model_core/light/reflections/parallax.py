@@ -104,7 +104,7 @@ def _trust(source: Source, eye: Tensor, nearness: Tensor, hit: Tensor) -> Tensor
     u, v, _ = project(source.camera, points)
     is_high_wall = (read(source.leafiness, u, v)[0] < 0.5) & (points[2] > HIGH * nearness)
     sharp, walled, total = _softened(torch.stack([hit * is_sharp, hit * is_high_wall, hit]).sum(1, keepdim=True), 4)
-    kept = ramp((sharp + 3 * walled) / total.clamp(min=1), 0.4, 0.7)
+    kept = ramp(sharp / total.clamp(min=1), 0.4, 0.7).maximum(ramp(walled, 1.5, 3.5))
     gaps = ((1 - _softened(hit)) * (directions[2] > 0)).flip(0).cumsum(0).flip(0)
     return 1.4 * _softened(_softened(hit)) * kept * ramp(gaps, 3, 1.5)
 

@@ -102,14 +102,15 @@ def _over_sky(linear: Tensor, is_sky: Tensor, behind: Tensor, glare: Tensor) -> 
 
 
 def _leafiness(linear: Tensor, is_sky: Tensor, geometry: Geometry) -> Tensor:
-    """(1, rows, columns). Foliage is green, or shows its underside, where walls stand upright."""
+    """(1, rows, columns). Foliage is green and rough, or shows its underside, where walls stand upright."""
     size = max(round(96 * linear.shape[1] / linear.shape[2]), 4), 96
     red, green, blue = (scaled(linear, *size) + BLACK).log()
     overhang = -scaled(planes(geometry.normals[..., 2:]), *size)[0].clamp(max=0)
-    cues = torch.stack([green - (red + blue) / 2, overhang, torch.ones_like(red)])
-    greenness, overhang, solid = blurred(cues * (1 - scaled(is_sky[None], *size)), 6)
-    solid += 1e-4
-    leafiness = ramp(greenness / solid, 0.12, 0.28) + ramp(overhang / solid, 0.12, 0.28)
+    roughness = (green - blurred(green[None], 3)[0]).abs()
+    cues = torch.stack([green - (red + blue) / 2, roughness, overhang, torch.ones_like(red)])
+    sums = blurred(cues * (1 - scaled(is_sky[None], *size)), 6)
+    greenness, roughness, overhang = sums[:3] / (sums[3] + 1e-4)
+    leafiness = ramp(greenness, 0.12, 0.28) * ramp(roughness, 0.03, 0.07) + ramp(overhang, 0.12, 0.28)
     return scaled(leafiness.clamp(max=1)[None], *linear.shape[1:])
 
 
