@@ -9,6 +9,9 @@ MIN_SURE = 0.15
 MAX_GROUND = 0.3  # the probability of the level ground from which its plane is used
 STANDABLE = 0.3  # the least upward part of the normal of a surface above the horizon
 TOUCHING = 0.06  # of its distance, between a point and the surface that it lies on
+FLAT = 0.75  # the same, of the top of a thing
+SAME_THING = 1.4  # what is less than so many times as far as the click is part of what was clicked
+MIN_SIDE, MIN_TOP = 0.65, 0.3  # the share of an object's width that it must span, if its side or its top was
 DROP_STEPS = 48
 
 
@@ -20,13 +23,21 @@ def _read(geometry: Geometry, uv: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.where(is_raised, geometry.distance[rows, columns], np.inf), geometry.normals[rows, columns, 2]
 
 
-def clicked(geometry: Geometry, view: View, ground: float, u: float, v: float) -> np.ndarray | None:
-    """The point of the world that the photo shows at (u, v); None where that is the level ground, or unsure."""
+def clicked(geometry: Geometry, view: View, ground: float, u: float, v: float, width: float = 0) -> np.ndarray | None:
+    """The point of the world that the photo shows at (u, v), for an object of this width to stand on.
+
+    None where that is the level ground, or unsure, or a thing too narrow for it: the object then goes behind it.
+    """
     (distance,), (upward,) = _read(geometry, np.array([(u, v)]))
     ray = view.camera.rays(u, v, view.yaw)
     if not np.isfinite(distance) or distance * ray[2] <= -1 or (ray[2] >= 0 and upward < STANDABLE):
         return None
-    return view.position + ray * distance * (view.position[2] - ground)
+    reach = distance * (view.position[2] - ground)
+    across = (u + np.linspace(-0.5, 0.5, 11) * width / reach / view.camera.frame[0]).clip(0, 1)
+    beside, _ = _read(geometry, np.column_stack([across, np.full_like(across, v)]))
+    if (beside < SAME_THING * distance).mean() < (MIN_SIDE if upward < FLAT else MIN_TOP):
+        return None
+    return view.position + ray * reach
 
 
 def dropped(geometry: Geometry, view: View, ground: float, point: np.ndarray, bottom: float) -> np.ndarray:

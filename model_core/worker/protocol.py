@@ -201,6 +201,7 @@ class FindPoint(Request[np.ndarray]):
     still: Still
     ground: float
     uv: Point
+    width: float  # of what is to stand there
 
     @property
     def sources(self) -> list[Source]:

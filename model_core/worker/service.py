@@ -58,9 +58,9 @@ class Service:
                 picture = self._pictures.photo(still.source)
                 geometry = picture.key(still).scene.geometry.fitted(picture.sharper)
                 return meshing.stand_in(geometry, still.view.camera, marks).to_text()
-            case FindPoint(still, ground, uv):
+            case FindPoint(still, ground, uv, width):
                 geometry = self._pictures.photo(still.source).key(still).scene.geometry
-                return standing.clicked(geometry, still.view, ground, *uv)
+                return standing.clicked(geometry, still.view, ground, *uv, width)
             case AddFrame():
                 return self._add_frame(request)
             case Light():

@@ -15,6 +15,8 @@ from ..scene.state import ROLE
 from . import estimate, inputs, refresh, restore, shaping, upkeep
 from .transaction import open_scene, transaction
 
+ABOVE_HORIZON = "That point is above the horizon, so it is not on the ground. Choose one lower down"
+
 
 def setup_composite(scene: Any, camera: Any, things: Sequence[Any]) -> jobs.Job:
     """The lighting is made again with the photo laid on the ground. `things` are lit if nothing is yet."""
@@ -60,32 +62,40 @@ def require_on_photo(u: float, v: float) -> None:
 
 
 def clicked_point(
-    scene: Any, plate: Plate, u: float, v: float, ground: float, ignored: Sequence[Any] = (), level_only: bool = False
-) -> jobs.Job:
-    """Where the photo's (u, v) meets a stand-in, or else the photo's own shape, or else the ground."""
+    scene: Any, plate: Plate, u: float, v: float, ground: float, ignored: Sequence[Any] = ()
+) -> np.ndarray | None:
+    """Where the photo's (u, v) meets a stand-in of the user's, or else the level ground."""
     require_on_photo(u, v)
     depsgraph = placement.evaluated(scene)
-    view, turn = plate.view(depsgraph)
-    others = set(placement.surfaces(scene)).difference(ignored)
+    view, others = plate.view(depsgraph)[0], set(placement.surfaces(scene)).difference(ignored)
     hit = placement.cast(depsgraph, others, placement.Ray(view.position, view.camera.rays(u, v, view.yaw)))
-    if hit and hit.z > ground:
-        return np.array(hit)
-    if shaping.applies(scene, plate, view, ground) and not (level_only or preferences.packages_missing()):
-        photo = plate.source(turn)
-        still = inputs.still(scene, plate, photo.describe(), view)
-        if (point := (yield from jobs.ask(FindPoint(still, ground, (u, v)), [photo]))) is not None:
-            return point
-    if (point := view.on_ground(u, v, ground)) is None:
-        raise SoldNetError("That point is above the horizon, so it is not on the ground. Choose one lower down")
-    return point
+    return np.array(hit) if hit and hit.z > ground else view.on_ground(u, v, ground)
+
+
+def _on_the_shape(scene: Any, plate: Plate, u: float, v: float, ground: float, width: float) -> jobs.Job:
+    view, turn = plate.view(placement.evaluated(scene))
+    if not shaping.applies(scene, plate, view, ground) or preferences.packages_missing():
+        return None
+    photo = plate.source(turn)
+    return (
+        yield from jobs.ask(
+            FindPoint(inputs.still(scene, plate, photo.describe(), view), ground, (u, v), width), [photo]
+        )
+    )
 
 
 def stand_at(scene: Any, camera: Any, thing: Any, u: float, v: float, relight: bool = False) -> jobs.Job:
     with transaction(scene) as changes:
         plate = Plate.of(scene, camera)
-        if (ground := inputs.ground_height(scene, plate.camera)) is None:
-            ground = float(placement.place(scene, placement.evaluated(scene), [thing], None)[0].point[2])
-        point = yield from clicked_point(scene, plate, u, v, ground, placement.family(thing))
+        ground = inputs.ground_height(scene, plate.camera)
+        (found,) = placement.place(scene, placement.evaluated(scene), [thing], ground)
+        ground = float(found.point[2]) if ground is None else ground
+        point = clicked_point(scene, plate, u, v, ground, placement.family(thing))
+        if point is None or np.isclose(point[2], ground, atol=1e-4):
+            on_shape = yield from _on_the_shape(scene, plate, u, v, ground, float(found.size[:2].max()))
+            point = point if on_shape is None else on_shape
+        if point is None:
+            raise SoldNetError(ABOVE_HORIZON)
         for moved, matrix in placement.moves_to(scene, thing, point).items():
             changes.move(moved, matrix)
         if relight and thing in assembly.lit_objects(scene) and not scene.soldnet.baked:

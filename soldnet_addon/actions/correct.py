@@ -104,7 +104,8 @@ def set_scale(scene: Any, camera: Any, foot: Point, top: Point, height: float) -
         plate = Plate.of(scene, camera)
         arrange.require_on_photo(*top)
         view, ground = plate.view(placement.evaluated(scene))[0], inputs.ground_height(scene, plate.camera) or 0
-        base = yield from arrange.clicked_point(scene, plate, *foot, ground, level_only=True)
+        if (base := arrange.clicked_point(scene, plate, *foot, ground)) is None:
+            raise SoldNetError(arrange.ABOVE_HORIZON)
         ray = view.camera.rays(*top, view.yaw)
         shown = view.position[2] + ray[2] * math.dist(base[:2], view.position[:2]) / math.hypot(*ray[:2]) - base[2]
         if shown <= 1e-3 * math.dist(base, view.position):

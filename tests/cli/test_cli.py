@@ -59,7 +59,8 @@ def test_estimate_writes_what_the_api_gives(estimate, estimator):
 
 
 def test_estimate_writes_the_geometry_when_asked_and_leaves_no_stale_one(estimate, estimator):
-    assert estimate(path := photo("field.jpg"), "--geometry", "--height", 16) == 0
+    path = photo("field.jpg")
+    assert estimate(path, "--geometry", "--height", 16) == 0
     files, geometry = report("field")["geometry"], estimator.estimate(path).geometry
     distance, normals = (OpenEXR.File(f"out/field/{files[name]}").channels()["RGB"].pixels for name in files)
     np.testing.assert_allclose(distance[..., 0], geometry.distance, rtol=1e-3)

@@ -96,3 +96,9 @@ def test_a_thing_stands_on_a_ledge_and_falls_to_it():
     for height in (2 * LEDGE, 1.2):
         assert standing.dropped(street(), view, 0, on_top * (1, 1, 0), height)[2] == pytest.approx(2 * LEDGE, abs=0.1)
     assert standing.dropped(street(), view, 0, np.array([-2.0, 8, 0]), 1)[2] == 0
+
+
+def test_a_wide_object_goes_behind_a_post_that_is_clicked():
+    view = View(CAMERA, 0, (0, 0, 2))
+    assert standing.clicked(street(), view, 0, 0.5, 0.6, width=0.3)[1] == pytest.approx(2 * POST, abs=0.1)
+    assert standing.clicked(street(), view, 0, 0.5, 0.6, width=4) is None
