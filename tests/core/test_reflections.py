@@ -16,7 +16,7 @@ from soldnet.model_core.edits import Edits
 from soldnet.model_core.footage import Footage, Key
 from soldnet.model_core.geometry.surfaces import Geometry, level_nearness
 from soldnet.model_core.light import motion
-from soldnet.model_core.light.reflections import layers, parallax, quilt
+from soldnet.model_core.light.reflections import layers, parallax, quilt, ring
 from soldnet.model_core.light.reflections.balance import balanced
 from soldnet.model_core.light.reflections.detail import factor_map
 from soldnet.model_core.light.reflections.own import OwnPanorama
@@ -97,7 +97,7 @@ def test_a_sun_in_the_photo_is_not_copied():
     pixels = np.where(rays[..., 2:] > 0, np.uint8([90, 130, 200]), np.uint8(70))
     pixels[panorama.angle_between(rays, sun.direction) < 6] = 255
     source = Source.of(pixels, camera, Geometry.level(camera, 120, 160), 0.3 * WHITE_SKY, sun)
-    sky = quilt.draw(source, quilt.choose(source, sun.azimuth), Textures.of(source), 128)[1, :60].exp()
+    sky = quilt.draw(source, ring.choose(source, sun), Textures.of(source), 128)[1, :60].exp()
     assert sky.max() < 1.5 * sky.median()
 
 
@@ -132,7 +132,7 @@ def test_any_photo_and_camera_give_a_finite_quilt(camera, rows, columns, brighte
     pixels = np.random.default_rng(0).integers(0, brightest + 1, (rows, columns, 3), dtype=np.uint8)
     camera = replace(camera, aspect=columns / rows)
     source = Source.of(pixels, camera, Geometry.level(camera, rows, columns), WHITE_SKY, NO_SUN)
-    drawn = quilt.draw(source, quilt.choose(source, 0), Textures.of(source), 64)
+    drawn = quilt.draw(source, ring.choose(source, NO_SUN), Textures.of(source), 64)
     assert drawn.isfinite().all() and drawn[3:].min() > -1e-4 and drawn[3:].max() < 1 + 1e-4
 
 

@@ -10,7 +10,7 @@ from .layers import enlarged_map, planes, ramp
 ROWS = 16  # of the gains
 NORMALS, LOBES, SHARPNESS = 48, 14, 2.5
 # Light errors: the sum of the changes in irradiance over a sphere, as a share of its sum.
-ALLOWED, MOST = 0.023, 0.026
+ALLOWED, MOST = 0.022, 0.024
 # Usual log gains: of everything, and beside that of the sky and of the ground, where a change is least seen.
 SPREAD, SKY_SPREAD, GROUND_SPREAD = 0.2, 0.7, 0.15
 HUE_SPREAD = 0.2  # as a share of those

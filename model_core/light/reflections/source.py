@@ -170,6 +170,8 @@ def _presence(layers: Tensor, leafiness: Tensor, added: int) -> Tensor:
     gaps = blurred(layers[SKY, None, : added + 1], columns / 64)[0].flip(0).cumsum(0).flip(0) / rows
     solid[: added + 1] *= ramp(gaps, 0.04, 0.025)
     # So would twigs that hang into the frame.
-    is_sparse = ramp(blurred(layers[SKY, None], columns / 16)[0], 0.5, 0.65) * ramp(above, -0.2, -0.12)
+    sky = blurred(layers[SKY, None], columns / 48)[0]
+    is_hanging = ramp(sky.flip(0).cumsum(0).flip(0) / rows, 0.06, 0.1) * ramp(above, -0.16, -0.1)
+    is_sparse = is_hanging * ramp(blurred(sky[None, added:], columns / 5)[0, :1], 0.35, 0.5)
     presence = torch.where(above < 0, fade.lerp(torch.ones(()), 1 - layers[SKY]), solid)
     return (presence * (1 - is_sparse * (1 - layers[SKY] ** 4)))[None]

@@ -13,7 +13,7 @@ from ... import panorama
 from ...geometry.surfaces import Geometry
 from ...spots import SpotReader
 from ..relight import Daylight, Relighter, to_maps
-from . import parallax, quilt
+from . import parallax, quilt, ring
 from .layers import COLOUR, SKY, enlarged_map, planes, project, ramp, rays, read
 from .parallax import Eye
 from .source import Source
@@ -48,13 +48,13 @@ class PhotoSurroundings:
         return Source.of(sight.content.cut(sight.photo.pixels), camera, geometry, sky, self.daylight.sun)
 
     @cached_property
-    def _quilt(self) -> tuple[quilt.Ring, Textures]:
-        return quilt.choose(self.source, self.daylight.sun.azimuth), Textures.of(self.source)
+    def _quilt(self) -> tuple[ring.Ring, Textures]:
+        return ring.choose(self.source, self.daylight.sun), Textures.of(self.source)
 
     def _backdrop(self, rows: int) -> _Backdrop:
         if rows not in self._backdrops:
-            ring, textures = self._quilt
-            drawn = quilt.draw(self.source, ring, textures, rows)
+            strips, textures = self._quilt
+            drawn = quilt.draw(self.source, strips, textures, rows)
             for other, yaw in self.others:
                 drawn = drawn.lerp(*other._beside(self, yaw, rows))
             self._backdrops[rows] = _Backdrop(drawn[:4], drawn[4], textures.grain(rays(rows)[:, rows // 2 :]))

@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from ... import panorama
 from .layers import COLOUR, SKY, blurred, ramp, read, scaled
 from .source import Source
 
 CELLS, CELL = 8, 40  # a tile has this many patches each way, this many pixels apart
 GRID = 6  # a patch is judged by this many cells each way
 WOODED = 0.7  # the share of the photo's top that is leaves, from which they close overhead
-DOME = 0.3  # bends the clouds' plane down to the horizon
+OVERHEAD = 14  # degrees that the top must reach for that, or they may be only a wood's edge
 
 
 class Kind(NamedTuple):
@@ -23,11 +24,12 @@ class Kind(NamedTuple):
     calm: float  # how much it counts against a patch that something stands out in it
     evenness: float  # how far each patch is taken towards the usual colour
     width: float  # of a tile, on a plane at a distance of 1
+    dome: float  # bends that plane towards the horizon, from 0 for flat to 1 for a sphere
 
 
-GROUND = Kind((0.2, 0.12, 0.06), kept=0.2, calm=2, evenness=0.8, width=3.0)
-CLOUDS = Kind((0.3, 0.2, 0.12), kept=0.7, calm=0, evenness=0.6, width=3.6)
-CANOPY = Kind((0.25, 0.15), kept=0.5, calm=0, evenness=0.3, width=0.9)
+GROUND = Kind((0.2, 0.12, 0.06), kept=0.2, calm=2, evenness=0.8, width=2.2, dome=0)
+CLOUDS = Kind((0.3, 0.2, 0.12), kept=0.7, calm=0, evenness=0.45, width=2.8, dome=0.3)
+CANOPY = Kind((0.25, 0.15), kept=0.5, calm=0, evenness=0.3, width=0.9, dome=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,27 +52,32 @@ class Textures:
             clouds = F.pad(usual, (0, 1))[:, None, None].repeat(1, 2, 2)
         clouds = clouds.maximum(blurred(clouds, CELL / 4) - 0.04)  # without wires, birds and twigs
         clouds[SKY] = 1
-        is_wooded = (leafiness * (1 - is_sky))[: len(down) // 8 + 1].mean() > WOODED
-        canopy = _tile(layers, (leafiness > 0.5) * (down < 0.4) * (1 - ground), 1 - down, CANOPY)
-        return cls(_tile(layers, ground, down, GROUND), clouds, canopy if is_wooded else None)
+        canopy = None
+        top = panorama.to_angles(source.camera.rays(0.5, source.added / source.maps.shape[1]))[1]
+        if top > OVERHEAD and (leafiness * (1 - is_sky))[: len(down) // 8 + 1].mean() > WOODED:
+            canopy = _tile(layers, (leafiness > 0.5) * (down < 0.4) * (1 - ground), 1 - down, CANOPY)
+        floor = _tile(layers, ground, down, GROUND)
+        if floor is None and source.camera.rays(0.5, 1)[2] < 0:  # steps, a slope or tall grass
+            floor = _tile(layers, (1 - is_sky) * (down > 0.85), down, GROUND)
+        return cls(floor, clouds, canopy)
 
     def below(self, rays: Tensor) -> Tensor | None:
         """(4, rows, columns) the ground along the rays of a map's lower half."""
-        return None if self.ground is None else _on_plane(self.ground, rays, -rays[2], GROUND.width)
+        return None if self.ground is None else _on_plane(self.ground, rays, GROUND)
 
     def grain(self, rays: Tensor) -> Tensor:
         """(1, rows, columns) the fine part of that, as a log factor."""
         if self.ground is None:
             return torch.zeros_like(rays[:1])
         brightness = self.ground[1:2]
-        return _on_plane(brightness - blurred(brightness, CELL / 4), rays, -rays[2], GROUND.width)
+        return _on_plane(brightness - blurred(brightness, CELL / 4), rays, GROUND)
 
     def above(self, rays: Tensor) -> Tensor:
         """The same for its upper half."""
-        clouds = _on_plane(self.clouds, rays, rays[2] + DOME, CLOUDS.width)
+        clouds = _on_plane(self.clouds, rays, CLOUDS)
         if self.canopy is None:
             return clouds
-        leaves = _on_plane(self.canopy, rays, rays[2] + 1, CANOPY.width)
+        leaves = _on_plane(self.canopy, rays, CANOPY)
         lumps = (leaves[1:2] - blurred(leaves[1:2], len(rays[0]) / 6))[0]
         return leaves.lerp(clouds, ramp(rays[2] + 0.25 * lumps, 0.95, 1))
 
@@ -112,10 +119,11 @@ def _overlaid(patches: Tensor) -> Tensor:
     return tile[:4] / tile[4]
 
 
-def _on_plane(tile: Tensor, rays: Tensor, height: Tensor, width: float) -> Tensor:
+def _on_plane(tile: Tensor, rays: Tensor, kind: Kind) -> Tensor:
     """A tile repeated over a level plane. Far off, where it would shimmer, it fades to its mean."""
-    side = min(tile.shape[1], max(round(0.75 * width * len(rays[0]) / (np.pi / 2)), 2))
+    per_radian, height = rays.shape[1] / (np.pi / 2), rays[2].abs() + kind.dome
+    side = min(tile.shape[1], max(round((0.75 + 1.5 * kind.dome) * kind.width * per_radian), 2))
     small = scaled(tile, side, side)
-    x, y = rays[:2] / (width * height.clamp(min=1e-3))
+    x, y = rays[:2] / (kind.width * height.clamp(min=1e-3))
     u, v = (0.8 * x + 0.6 * y + 0.3) % 1, (0.6 * x - 0.8 * y + 0.4) % 1  # askew, so that no row of tiles lines up
     return read(small, u, v).lerp_(tile.mean((1, 2), keepdim=True), 1 - ramp(height, 0.02, 0.3))
