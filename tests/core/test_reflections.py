@@ -18,7 +18,7 @@ from soldnet.model_core.geometry.surfaces import Geometry, level_nearness
 from soldnet.model_core.light import motion
 from soldnet.model_core.light.reflections import layers, parallax, quilt, ring
 from soldnet.model_core.light.reflections.balance import balanced
-from soldnet.model_core.light.reflections.detail import factor_map
+from soldnet.model_core.light.reflections.detail import factor_map, under_factor
 from soldnet.model_core.light.reflections.own import OwnPanorama
 from soldnet.model_core.light.reflections.source import Source
 from soldnet.model_core.light.reflections.surroundings import EYE_HEIGHT
@@ -80,7 +80,7 @@ def test_reflections_are_repeatable_and_follow_edits(estimator, scene, sharp):
     np.testing.assert_allclose(scene.edit(exposure=2).at(*POINT).panorama(256, sun=False), 4 * sharp, rtol=0.01)
     unlit = scene.edit(sun_gain=0).at(*POINT).panorama(256, sun=False)
     assert unlit[140:].mean() < 0.6 * sharp[140:].mean()
-    assert unlit[:40].mean() == pytest.approx(sharp[:40].mean(), rel=0.2)
+    assert unlit[:40].mean() == pytest.approx(scene.sky[:10].mean(), rel=0.3)
     assert not scene.edit(sun_gain=0, sky_gain=0).at(*POINT).panorama(65).any()
 
 
@@ -99,6 +99,14 @@ def test_a_sun_in_the_photo_is_not_copied():
     source = Source.of(pixels, camera, Geometry.level(camera, 120, 160), 0.3 * WHITE_SKY, sun)
     sky = quilt.draw(source, ring.choose(source, sun), Textures.of(source), 128)[1, :60].exp()
     assert sky.max() < 1.5 * sky.median()
+
+
+def test_scenery_that_is_seen_looking_up_does_not_float():
+    camera, pixels = Camera(60, 40, 0, 4 / 3), np.full((120, 160, 3), (90, 130, 200), np.uint8)
+    pixels[70:] = 90, 60, 30
+    source = Source.of(pixels, camera, Geometry.level(camera, 120, 160), WHITE_SKY, NO_SUN)
+    is_sky = quilt.draw(source, ring.choose(source, NO_SUN), Textures.of(source), 128)[layers.SKY]
+    assert is_sky[60].mean() < 0.2 and is_sky[20].min() > 0.9
 
 
 def test_a_wall_is_seen_from_where_the_eye_is():
@@ -162,9 +170,9 @@ def test_a_bake_gets_one_factor_that_shows_each_way_the_camera_looked(estimator,
     path = np.linspace((2, 5, 0), (4, 5, 0), 3)
     lights = motion.follow(footage.keys, path, np.ones(3), [Edits()] * 3).lights
     factor = factor_map(footage.keys, lights, path[1] + (0, 0, 0.5), 0, height=256)
-    for light in lights:
-        radiance = replace(light, reflections=FactorMap(factor)).panorama(256, sun=False)
-        assert light_error(radiance, light.sky_lit + light.sun_lit) < 0.05
+    for light, adjusted in zip(lights, under_factor(factor, lights), strict=True):
+        radiance = replace(adjusted, reflections=FactorMap(factor)).panorama(256, sun=False)
+        assert light_error(radiance, light.sky_lit + light.sun_lit) < 0.03
     red, green, _ = towards(
         radiance, *panorama.to_angles(scene.camera.rays(200 / PIXELS.shape[1], 85 / len(PIXELS), 100))
     )

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from ... import panorama
 from ...edits import Edits
 from ...footage import Key
-from ...lighting import LocalLight
+from ...lighting import MAP_ROWS, LocalLight
 from ...scene import NO_DONORS, Donors
 from .. import motion
+from .balance import balanced
+from .layers import planes
 from .own import OwnPanorama
 from .parallax import Eye
 from .sharp import SpotReflections
@@ -33,7 +36,8 @@ def factor_map(
 ) -> np.ndarray:
     """(height, 2 * height, 3) what turns the smooth maps of `lights`, read bilinearly, into sharp ones.
 
-    A still has one key and one light. A bake has many, and gets one factor for them all, so nothing flickers.
+    A still has one key and one light. A bake has many, and gets one factor for them all, so nothing flickers:
+    pass its lights through `under_factor`.
     `eye` looks round from above level ground at the height `ground`, both in the keys' world. The lights were made
     with `edits` and `donors`. Like them, the factor is centred on the first key's heading.
     """
@@ -48,6 +52,18 @@ def factor_map(
     sharp = SpotReflections(surroundings, scene.daylight, place).sharpen(panorama.turn(smooth, -yaw), height)
     sharp = np.roll(sharp, round(yaw * height / 180), 1)
     return sharp / np.maximum(panorama.interpolate(smooth, 2 * height), np.float32(1e-6 * smooth.max() + 1e-30))
+
+
+def under_factor(factor: np.ndarray, lights: Sequence[LocalLight]) -> list[LocalLight]:
+    """A bake's lights, each adjusted so that under their one factor it lights things as it did alone."""
+    coarse, adjusted = panorama.resize(factor, 4 * MAP_ROWS), []
+    for light in lights:
+        smooth = light.sky_lit + light.sun_lit
+        product = panorama.resize(coarse * panorama.interpolate(smooth, 4 * MAP_ROWS), 2 * MAP_ROWS)
+        wanted = balanced(planes(product), torch.zeros(product.shape[:2]), smooth).permute(1, 2, 0).numpy()
+        gains = wanted / np.maximum(product, 1e-30)
+        adjusted.append(replace(light, sky_lit=light.sky_lit * gains, sun_lit=light.sun_lit * gains))
+    return adjusted
 
 
 def _off_centre(key: Key, eye: np.ndarray) -> float:

@@ -33,7 +33,7 @@ def draw(source: Source, ring: Ring, textures: Textures, rows: int) -> Tensor:
         azimuths = (columns + 0.5) / per_degree - 180 - (np.mean(span) if index else 0)
         width = min(round(1.3 * source.camera.frame[0] * strip.zoom * rows / np.pi) + 1, own.shape[2])
         maps = scaled(plain if index else own, round(width / source.camera.aspect) + 1, width)
-        values = strip.show(maps, source.camera, azimuths, elevations)
+        values = strip.show(maps, source.lowered, azimuths, elevations)
         presence, values[4] = values[4].clone(), 0
         if index:
             values[COLOUR] += _acutance(values)
@@ -78,7 +78,7 @@ def _joined(left: Tensor, right: Tensor) -> Tensor:
 
 
 def _reach(own: Tensor, other: Tensor) -> Tensor:
-    """How far scenery goes past a seam, as a share of the overlap. Foliage ends in clumps, and rounds off against sky."""
+    """How far scenery goes past a seam, as a share of the overlap. Foliage ends in rounded clumps."""
     columns, solid = own.shape[2], 1 - own[SKY]
     red, green, blue = own[COLOUR] * solid
     cues = torch.stack([green, green - (red + blue) / 2, solid, solid * other[SKY]])

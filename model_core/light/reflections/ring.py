@@ -58,7 +58,7 @@ class _Candidates:
     """Strips that may fill a place in the ring, and last the photo itself, which fills its own."""
 
     def __init__(self, source: Source) -> None:
-        left, right = _extent(source.camera)
+        left, right = _extent(source.lowered)
         self.overlap = min(OVERLAP, (right - left) / 4)
         first, last = right - self.overlap / 2, 360 + left + self.overlap / 2
         self.joints = np.linspace(first, last, round((last - first) / SPACING) + 1)
@@ -78,7 +78,7 @@ class _Candidates:
         guide = scaled(maps, round(96 / source.camera.aspect) + 1, 96)
         across, self._inside = np.linspace(-0.4, 0.4, 5) * self.overlap, np.linspace(-self.half, self.half, 9)
         views = [
-            strip.show(guide, source.camera, np.r_[start + across, end + across, self._inside], ELEVATIONS)
+            strip.show(guide, source.lowered, np.r_[start + across, end + across, self._inside], ELEVATIONS)
             for strip, (start, end) in zip(self.strips, ends, strict=True)
         ]
         self._starts, self._finishes, self._middles = torch.stack(views, 1).split([5, 5, 9], 3)

@@ -1,6 +1,6 @@
 """A photo made ready to be quilted: its sky told from its scenery, and what its top edge cuts off continued."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -44,6 +44,12 @@ class Source:
     def nearness(self) -> Tensor:
         """(1, rows, columns) 1 / depth along the camera's axis, in camera heights. 0 for sky."""
         return self.maps[5:]
+
+    @property
+    def lowered(self) -> Camera:
+        """The camera, turned down until it sees the horizon. Scenery that is quilted by it never floats."""
+        bottom = float(panorama.to_angles(self.camera.rays(0.5, 0.92))[1])
+        return replace(self.camera, pitch=self.camera.pitch - max(bottom, 0))
 
     @classmethod
     def of(cls, pixels: np.ndarray, camera: Camera, geometry: Geometry, sky: np.ndarray, sun: Sun) -> "Source":
