@@ -5,7 +5,7 @@ import bpy
 from . import jobs, properties
 from .actions import live
 from .ui import install as install_buttons
-from .ui import operators, panel, picking, preferences_page, previews
+from .ui import look, operators, panel, picking, preferences_page, previews
 
 CLASSES = (
     *preferences_page.CLASSES,
@@ -14,6 +14,7 @@ CLASSES = (
     *operators.CLASSES,
     *picking.CLASSES,
     *panel.CLASSES,
+    *look.CLASSES,
 )
 
 

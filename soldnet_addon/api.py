@@ -15,7 +15,7 @@ from .. import register, unregister
 from ..model_core import LocalLight, SoldNetError
 from ..model_core.known_surface import KnownSurface
 from . import jobs
-from .actions import arrange, bake, correct, estimate, export, live, load, restore
+from .actions import arrange, bake, correct, estimate, export, layers, live, load, look, restore
 from .actions import edit as editing
 from .actions.transaction import open_scene
 from .jobs import stop_worker
@@ -26,6 +26,7 @@ __all__ = [
     "edit",
     "enabled",
     "estimate_lighting",
+    "export_layers",
     "export_map",
     "light_of",
     "load_photo",
@@ -36,6 +37,7 @@ __all__ = [
     "remove_lighting",
     "reset_edits",
     "set_horizon",
+    "set_look",
     "set_scale",
     "setup_composite",
     "stand_at",
@@ -120,6 +122,11 @@ def reset_edits(scene: Any) -> None:
     jobs.finish(editing.reset(scene))
 
 
+def set_look(scene: Any, **changes: Any) -> None:
+    """Set the Look section's sliders, where 1 is as measured, and `view`: the objects' own view transform, or None."""
+    look.set_look(scene, changes)
+
+
 def mark_holdouts(scene: Any, objects: Iterable[Any], holdout: bool = True) -> None:
     """Make objects stand for things in the photo: they hide what is behind them, catch shadows and reflect it."""
     jobs.finish(arrange.mark_holdouts(scene, objects, holdout))
@@ -157,6 +164,11 @@ def export_map(scene: Any, thing: Any, path: PathLike, height: int = 512) -> Non
     """Write an object's map, with its sun, as .exr or .hdr."""
     live.catch_up(scene)
     jobs.finish(export.export_map(scene, thing, _path(path), height))
+
+
+def export_layers(scene: Any, path: PathLike) -> None:
+    """Render the current frame of the composite into a multilayer .exr."""
+    layers.export_layers(scene, _path(path))
 
 
 def remove_lighting(scene: Any) -> None:

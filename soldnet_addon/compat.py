@@ -1,5 +1,7 @@
 """Every difference between Blender 4.2 and 5.x."""
 
+import sys
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -7,6 +9,8 @@ import bpy
 FIVE = bpy.app.version >= (5, 0)
 MIX_NODE = "ShaderNodeMixRGB" if FIVE else "CompositorNodeMixRGB"
 MATH_NODE = "ShaderNodeMath" if FIVE else "CompositorNodeMath"
+GAMMA_NODE = "ShaderNodeGamma" if FIVE else "CompositorNodeGamma"
+VALUE_NODE = "ShaderNodeValue" if FIVE else "CompositorNodeValue"
 COMPOSITOR_SWITCH = ("compositing_node_group", None) if FIVE else ("use_nodes", False)  # a scene's, and its off
 COMPOSITOR_TREE = "compositing_node_group" if FIVE else "node_tree"
 OUTPUT_NODE = "NodeGroupOutput" if FIVE else "CompositorNodeComposite"
@@ -93,6 +97,65 @@ def set_blur(node: Any, radius: int) -> None:
         node.inputs["Size"].default_value[:2] = radius, radius
     else:
         node.size_x = node.size_y = radius
+
+
+def blur_radii(node: Any) -> list[tuple[int, float]]:
+    """The indices to drive of a Blur node's Size, each with its value for one pixel of radius."""
+    if bpy.app.version >= (4, 5):
+        return [(0, 1), (1, 1)]
+    node.size_x = node.size_y = 200
+    return [(-1, 1 / 200)]
+
+
+def set_erosion(node: Any, pixels: int) -> None:
+    if "Size" in node.inputs:
+        node.inputs["Size"].default_value = -pixels
+    else:
+        node.distance = -pixels
+
+
+def set_alpha_only(node: Any) -> None:
+    """Have a Set Alpha node leave the colour as it is."""
+    if FIVE:
+        node.inputs["Type"].default_value = "Replace Alpha"
+    else:
+        node.mode = "REPLACE_ALPHA"
+
+
+def add_view(tree: Any, picture: Any, display: str, view: str) -> Any:
+    """From Blender 5: a compositor's picture, as a view shows it."""
+    node = tree.nodes.new("CompositorNodeConvertToDisplay")
+    node.display_settings.display_device, node.view_settings.view_transform = display, view
+    tree.links.new(picture, node.inputs[0])
+    return node.outputs[0]
+
+
+def write_exr(node: Any, folder: Path, layers: dict[str, Any], is_multilayer: bool) -> None:
+    """Set a File Output node to write these sockets, losing nothing, into a folder of their own."""
+    if FIVE:
+        node.format.media_type = "MULTI_LAYER_IMAGE" if is_multilayer else "IMAGE"
+        node.directory, node.file_name = f"{folder}/", "layers"
+    else:
+        node.base_path = f"{folder}/layers" if is_multilayer else f"{folder}/"
+    node.format.file_format = "OPEN_EXR_MULTILAYER" if is_multilayer else "OPEN_EXR"
+    node.format.color_depth, node.format.exr_codec = "32", "ZIP"
+    if not is_multilayer:
+        node.format.color_mode = "RGBA"
+    if hasattr(node.format, "use_exr_interleave"):  # one part, which every compositor reads
+        node.format.use_exr_interleave = True
+    slots = node.file_output_items if FIVE else node.layer_slots
+    slots.clear()
+    for index, (name, socket) in enumerate(layers.items()):
+        if FIVE:
+            slots.new("FLOAT" if socket.type == "VALUE" else "RGBA", name)
+        else:
+            slots.new(name)
+        node.id_data.links.new(socket, node.inputs[index])
+
+
+def has_denoiser() -> bool:
+    """Some builds, such as Debian's, have no OpenImageDenoise."""
+    return bool(getattr(sys.modules.get("_cycles"), "with_openimagedenoise", True))
 
 
 def set_bilinear(node: Any) -> None:

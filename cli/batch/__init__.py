@@ -26,6 +26,7 @@ def add_parser(subparsers: Any) -> None:
     defaults.add_argument("--height", type=within(float, 0.001, 1000), metavar="METRES", help="scale it to this")
     parser.add_argument("--samples", type=within(int, 1, 65536), default=32, help="per pixel (default: 32)")
     parser.add_argument("--max-side", type=within(int, 16, 65536), metavar="PIXELS", help="render no larger than this")
+    parser.add_argument("--layers", action="store_true", help="write each render as a multilayer EXR")
     parser.add_argument("--shard", type=parse_shard, default=(0, 1), metavar="I/N", help="do part I of N, from 0")
     parser.add_argument(
         "--weights",
@@ -54,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.surface:
         KnownSurface.parse(arguments.surface)
     options = {name: getattr(arguments, name) for name in ("model", "height", "surface", "samples", "max_side")}
-    jobs = job_list.read(arguments.source, out, job_list.Job(point=arguments.at, **options))
+    jobs = job_list.read(arguments.source, out, job_list.Job(point=arguments.at, layers=arguments.layers, **options))
     outputs, (index, count) = Outputs(jobs, out, arguments.source), arguments.shard
     report, results = out / REPORTS / f"part-{index}-of-{count}", []
     remove_abandoned(out)
@@ -65,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
             for kind, text in (("error", result.error), ("warning", result.warning)):
                 if text:
                     tqdm.write(f"soldnet: {kind}: {job.label}: {text}", sys.stderr)
-            if result.status == "done" and not job.output and not result.output.endswith("-lit.png"):
+            if result.status == "done" and not job.output and not result.output.endswith(f"-lit{job.suffix}"):
                 tqdm.write(f"{job.photo} -> {result.output}")
     records.write(report.with_suffix(".json"), {"jobs": [result.plain() for result in results]})
     sheet.write(results, report)

@@ -22,8 +22,14 @@ class Job:
     surface: str = ""  # as `KnownSurface.parse` takes it
     samples: int = 32
     max_side: int | None = None
+    layers: bool = False  # whether the output is a multilayer EXR
     output: Path | None = None  # None is named after the photo
     problem: str = ""  # why it cannot be done
+
+    @property
+    def suffix(self) -> str:
+        """Of an output that does not say."""
+        return ".exr" if self.layers else ".png"
 
 
 def read(source: Path, out: Path, usual: Job) -> list[Job]:

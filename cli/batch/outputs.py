@@ -73,28 +73,29 @@ class Outputs:
         self._inputs = {identity(path) for job in jobs for path in (job.photo, job.model, source) if path}
         self._taken = set(self._inputs)
         named = [self._checked(job, job.output) if job.output else None for job in jobs]
-        self.planned = [pair or (job, self.next_free(job.photo)) for job, pair in zip(jobs, named, strict=True)]
+        self.planned = [pair or (job, self.next_free(job)) for job, pair in zip(jobs, named, strict=True)]
 
-    def next_free(self, photo: Path) -> Path:
+    def next_free(self, job: Job) -> Path:
         """Take the first of PHOTO-lit.png, PHOTO-lit-2.png and so on that no other job or photo has."""
-        untaken = (path for path in self._names(photo) if identity(path) not in self._taken)
-        output = next(path for path in untaken if is_open_to(path, photo))
+        untaken = (path for path in self._names(job) if identity(path) not in self._taken)
+        output = next(path for path in untaken if is_open_to(path, job.photo))
         self._taken.add(identity(output))
         return output
 
-    def _names(self, photo: Path) -> Iterator[Path]:
-        stem = photo.stem
+    def _names(self, job: Job) -> Iterator[Path]:
+        stem = job.photo.stem
         while len(stem.encode(errors="replace")) > LONGEST_STEM:
             stem = stem[:-1]
-        yield self._out / f"{stem}-lit.png"
-        yield from (self._out / f"{stem}-lit-{number}.png" for number in count(2))
+        yield self._out / f"{stem}-lit{job.suffix}"
+        yield from (self._out / f"{stem}-lit-{number}{job.suffix}" for number in count(2))
 
     def _checked(self, job: Job, output: Path) -> tuple[Job, Path]:
         if output.name and not output.suffix:
-            output = output.with_suffix(".png")
+            output = output.with_suffix(job.suffix)
         name = identity(output)
         problems = {
             f"the output must end in one of {', '.join(FORMATS)}": output.suffix.lower() not in FORMATS,
+            "with --layers the output must end in .exr": job.layers and output.suffix.lower() != ".exr",
             f"its output '{output}' is also an input": name in self._inputs,
             f"its output '{output}' is also an earlier job's": name in self._taken,
             f"the folder {REPORTS} is kept for the report": name.startswith(identity(self._out / REPORTS) + os.sep),

@@ -24,6 +24,7 @@ class Options:
     samples: int
     max_side: int | None
     surface: str = ""
+    layers: bool = False
 
 
 @dataclass(frozen=True)

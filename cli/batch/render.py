@@ -37,11 +37,14 @@ class Renderer:
         surface = KnownSurface.parse(job.surface) if job.surface else None
         doubt = api.estimate_lighting(scene, camera, [model.root], surface=surface)
         api.setup_composite(scene, camera)
-        compat.set_still_format(scene.render.image_settings, FORMATS[path.suffix])
         scene.cycles.samples = job.samples
         if job.samples == 1:  # the fine denoiser would take most of the time, and do no better on so little
             scene.cycles.denoising_quality = scene.cycles.denoising_prefilter = "FAST"
-        render_to(path)
+        if job.layers:
+            api.export_layers(scene, path)
+        else:
+            compat.set_still_format(scene.render.image_settings, FORMATS[path.suffix])
+            render_to(path)
 
         light = api.light_of(scene, model.root)
         missing = ", ".join(Path(name).name for name, digest in loads.items() if not digest)

@@ -51,14 +51,15 @@ class Runner:
         for kind, path in (("photo", job.photo), ("model", job.model)):
             if path and not path.is_file():
                 raise SoldNetError(f"There is no {kind} at '{path}'")
-        options = Options(job.object, job.point and list(job.point), job.height, job.samples, job.max_side, job.surface)
+        point = job.point and list(job.point)
+        options = Options(job.object, point, job.height, job.samples, job.max_side, job.surface, job.layers)
         model = job.model and os.path.realpath(job.model)
         return MadeFrom(os.path.realpath(job.photo), model, options, digest(job.photo), self._weights_digest)
 
     def _place(self, job: Job, output: Path) -> tuple[Path, Result | None]:
         """The output, and its earlier result. Another run may have taken a name since it was planned."""
         if not job.output and not is_open_to(output, job.photo):
-            output = self._outputs.next_free(job.photo)
+            output = self._outputs.next_free(job)
         return output, earlier_result(job.photo, output)
 
     def _is_current(self, earlier: Result, now: MadeFrom, output: Path) -> bool:

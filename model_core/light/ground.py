@@ -1,15 +1,14 @@
-"""The photo laid on level ground: as a picture from above, and as the colour of its shadows."""
+"""The photo laid on level ground: as a picture from above, and the light that falls on it."""
 
 import numpy as np
 
-from .. import colour, panorama
+from .. import panorama
 from ..camera import View
 from ..lighting import LocalLight
 from ..sampling import coverage, resample, resized
-from ..scene import Scene, sharpen
+from ..scene import sharpen
 
 PICTURE_SIZE, GUESS_SIZE = 768, 48
-MIN_EDGE_SAMPLES = 12
 
 
 class GroundPicture:
@@ -52,34 +51,3 @@ def ground_irradiance(light: LocalLight) -> tuple[np.ndarray, np.ndarray]:
     """RGB on level ground from all but the sun, and from the unshaded sun."""
     diffuse = panorama.irradiance(light.sky_lit + light.sun_lit, panorama.UP)[0]
     return diffuse, light.sun.irradiance * max(light.sun.direction[2], 0)
-
-
-def shadow_exponent(scene: Scene, light: LocalLight, linear: np.ndarray) -> np.ndarray:
-    """The power, per channel, that gives a rendered shadow the depth and colour of the photo's own.
-
-    Those are measured across shadow edges on the ground, where both sides are the same material.
-    """
-    diffuse, direct = ground_irradiance(light)
-    rendered = np.log(np.maximum(diffuse, 1e-9) / np.maximum(diffuse + direct, 1e-9))
-    rows, columns = scene.mask.shape
-    down, across = np.gradient(scene.mask)
-    slope = np.hypot(down, across)
-    row, column = ((slope > 0.15) & (scene.camera.ray_grid(rows, columns)[..., 2] < -0.12)).nonzero()
-    step = 2.5 / slope[row, column]
-    sunlit, shaded = (
-        (
-            (column + 0.5 + side * step * across[row, column]) / columns,
-            (row + 0.5 + side * step * down[row, column]) / rows,
-        )
-        for side in (1, -1)
-    )
-    if len(row) < MIN_EDGE_SAMPLES or colour.luminance(rendered) > -0.4:
-        return np.ones(3)
-    clear = (resample(scene.mask, *sunlit) > 0.85) & (resample(scene.mask, *shaded) < 0.15)
-    if clear.sum() < MIN_EDGE_SAMPLES:
-        return np.ones(3)
-    ratios = np.log((resample(linear, *shaded) + 1e-3) / (resample(linear, *sunlit) + 1e-3))[clear]
-    depth = ratios.mean(1, keepdims=True)
-    # Dark things beside the ground pass for shadows, so the lighter edges count, and only so far.
-    exponent = (np.percentile(depth, 70) + np.median(ratios - depth, 0)) / np.minimum(rendered, -0.1)
-    return np.clip(exponent.mean(), 0.7, 1.25) * (exponent / max(exponent.mean(), 0.1)).clip(0.88, 1.12)

@@ -7,14 +7,16 @@ from typing import Any, get_args
 import numpy as np
 
 from .. import colour
-from ..camera import Camera
+from ..camera import Camera, Window
 from ..errors import SoldNetError
 from ..estimator import READ_SIDE, Estimator, Sight
 from ..footage import Key
+from ..formats import decoding
 from ..formats.map_files import encode_radiance
 from ..known_surface import KnownSurface
 from ..light.matching import matched
 from ..light.reflections.own import OwnPanorama
+from ..look.measuring import Fine, Measured
 from ..photo import Photo, as_photo, read_photo
 from ..scene import Donors, Scene
 from .protocol import Content, DonorSources, Notes, Role, Shadow, Source, Still
@@ -52,10 +54,18 @@ class Picture:
         self.sight, self.source, self.content, self._estimator = sight, source, content, estimator
         self._latest: tuple[Camera, Shadow | None, Scene] | None = None
         self._matched: tuple[Scene, KnownSurface, Scene] | None = None
+        self._measured: tuple[Scene, Measured] | None = None
 
     @cached_property
-    def linear(self) -> np.ndarray:
-        return colour.bytes_to_linear(self.sight.photo.pixels)
+    def _fine(self) -> Fine:
+        as_stored = self.sight.photo.turned(decoding.inverse(self.source.turn))
+        return Fine.of(self.content, Window(*as_stored.content))
+
+    def measured(self, scene: Scene) -> Measured:
+        """Its look and its shadows, for the scene of one of its keys."""
+        if not self._measured or self._measured[0] is not scene:
+            self._measured = scene, Measured.of(scene, self._fine)
+        return self._measured[1]
 
     @cached_property
     def sharper(self) -> np.ndarray:

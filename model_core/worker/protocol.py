@@ -14,6 +14,7 @@ from ..edits import Edits
 from ..geometry.mesh import Mark
 from ..known_surface import KnownSurface
 from ..lighting import Sun
+from ..look.values import Look
 from ..sun.hints_exif import Candidate
 
 Reply = TypeVar("Reply")
@@ -113,7 +114,7 @@ class Bounce:
 
 @dataclass(frozen=True, eq=False)
 class Laid:
-    """The photo's colour and sun visibility, as the camera saw them and as a `GroundPicture`."""
+    """The photo's colour and sun visibility, as the camera saw them and as a `GroundPicture`, and its look."""
 
     view: View
     photo: bytes
@@ -122,6 +123,7 @@ class Laid:
     reach: float
     ground_photo: bytes
     ground_sunlit: bytes
+    look: Look
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,10 +15,11 @@ from ..light import ground, motion
 from ..light.reflections.detail import factor_map
 from ..light.reflections.own import OwnPanorama
 from ..lighting import LocalLight
-from ..scene import Donors, Scene, sharpen
+from ..look.measuring import Measured
+from ..scene import Donors, sharpen
 from . import cache
 from .cache import Picture
-from .protocol import Bounce, Estimate, Laid, Light, Lit, Spot, SpotLight
+from .protocol import Bounce, DonorSources, Estimate, Laid, Light, Lit, Spot, SpotLight
 
 PATH_POINTS = 24  # that Blender is told of
 DETAIL_HEIGHT, CROWD_DETAIL_HEIGHT, CROWD = 512, 256, 4  # rows of a sharp map; for more than so many objects
@@ -37,6 +38,7 @@ def lit_still(request: Light, key: Key, picture: Picture, lent: Lent) -> Lit:
     # Blender applies a fixed visibility itself, so it is told the estimated one.
     unfixed = replace(scene, fixed_visibility=None)
     as_estimated = lights if scene.fixed_visibility is None else unfixed.at_points(points)
+    measured = picture.measured(key.scene) if _is_composite(request) else None
     return Lit(
         estimate=_estimate(key, request.edits[0], lent.donors),
         spots=tuple(
@@ -46,18 +48,20 @@ def lit_still(request: Light, key: Key, picture: Picture, lent: Lent) -> Lit:
             )
             for spot, light, estimated in zip(spots, lights, as_estimated, strict=True)
         ),
-        bounce=_bounce(scene, lights[0], picture.linear),
+        bounce=_bounce(request, key, spots[0], lights[0], measured),
         thumbnail=picture.thumbnail,
         yaw=key.view.yaw,
         exposures=(1 / picture.sight.photo.gain,),
         disagreement=key.view.camera.disagreement(picture.sight.camera),
-        laid=_laid([key], [1], request.ground if request.lay else None),
+        laid=_laid([key], [1], request.ground if request.lay else None, measured),
     )
 
 
-def lit_bake(request: Light, keys: list[Key], exposures: list[float], gain: float, lent: Lent) -> Lit:
+def lit_bake(request: Light, keys: list[Key], exposures: list[float], picture: Picture | None, lent: Lent) -> Lit:
+    """`picture` is None for footage."""
     first, edits = keys[0], request.edits
-    scene = motion.edited(first.scene, first.view, edits[0], lent.donors)
+    gain, measure = (picture.sight.photo.gain, picture.measured) if picture else (1, Measured.of)
+    measured = measure(first.scene) if _is_composite(request) else None
     spots = [_stood(first, spot, request.ground) for spot in request.spots]
     tracks = [motion.follow(keys, spot.path, spot.size, edits, lent.donors, request.metre) for spot in spots]
     return Lit(
@@ -66,12 +70,12 @@ def lit_bake(request: Light, keys: list[Key], exposures: list[float], gain: floa
             _spot_light(request, keys, spot, track.lights, track.visibility.tolist(), lent)
             for spot, track in zip(spots, tracks, strict=True)
         ),
-        bounce=_bounce(scene, tracks[0].lights[0], colour.bytes_to_linear(first.pixels)),
+        bounce=_bounce(request, first, spots[0], tracks[0].lights[0], measured),
         thumbnail=cache.thumbnail(first.pixels),
         yaw=first.view.yaw,
         exposures=tuple(exposure / gain for exposure in exposures),
         disagreement=0,
-        laid=_laid(keys, exposures, request.ground if request.lay else None),
+        laid=_laid(keys, exposures, request.ground if request.lay else None, measured),
     )
 
 
@@ -108,12 +112,22 @@ def _spot_light(
     )
 
 
-def _bounce(scene: Scene, light: LocalLight, linear: np.ndarray) -> Bounce:
-    return Bounce(*ground.ground_irradiance(light), ground.shadow_exponent(scene, light, linear))
+def _is_composite(request: Light) -> bool:
+    return request.lay or request.spots[0].eye is not None
 
 
-def _laid(keys: list[Key], exposures: Sequence[float], height: float | None) -> Laid | None:
-    if height is None:
+def _bounce(request: Light, key: Key, spot: Spot, light: LocalLight, measured: Measured | None) -> Bounce:
+    exponent = np.ones(3)
+    if measured and light.sun.irradiance.any():
+        # The photo's shadows are those of the estimated light, so the match must not undo an edit.
+        point = key.view.nearest(spot.path[0]).tolist()
+        is_edited = request.edits[0] != Edits() or request.donors != DonorSources()
+        exponent = measured.shadow_exponent(key.scene.at(*point) if is_edited else light, *point)
+    return Bounce(*ground.ground_irradiance(light), exponent)
+
+
+def _laid(keys: list[Key], exposures: Sequence[float], height: float | None, measured: Measured | None) -> Laid | None:
+    if height is None or not measured:
         return None
 
     def linear(key: Key) -> np.ndarray:
@@ -125,4 +139,4 @@ def _laid(keys: list[Key], exposures: Sequence[float], height: float | None) -> 
         picture.add(key.view, linear(key), key.scene.mask)
     photo, sunlit = map(encode_radiance, (linear(middle), sharpen(middle.scene.mask)[..., None].repeat(3, 2)))
     ground_photo, ground_sunlit = map(encode_radiance, picture.pictures())
-    return Laid(middle.view, photo, sunlit, picture.foot, picture.reach, ground_photo, ground_sunlit)
+    return Laid(middle.view, photo, sunlit, picture.foot, picture.reach, ground_photo, ground_sunlit, measured.look)

@@ -102,9 +102,9 @@ class Service:
             picture = self._pictures.photo(request.still.source)
             key = picture.key(request.still)
             if request.is_bake:
-                return replies.lit_bake(request, [key], [1.0], picture.sight.photo.gain, donors)
+                return replies.lit_bake(request, [key], [1.0], picture, donors)
             return replies.lit_still(request, key, picture, donors)
         footage, self._footage = self._footage, None
         if not footage or len(footage.exposures) != len(request.edits):
             raise SoldNetError("The estimator was restarted while it read the footage. Try again")
-        return replies.lit_bake(request, footage.keys, footage.exposures, 1, donors)
+        return replies.lit_bake(request, footage.keys, footage.exposures, None, donors)

@@ -15,7 +15,7 @@ from ..scene.stored import Ground, Lighting, Standing
 def ground(scene: Any, laid: Laid | None, height: float | None, source: str) -> Ground | None:
     """The record of a photo that has just been laid, or else the one that the scene has."""
     if laid and height is not None:
-        return Ground(height, laid.foot, laid.reach, laid.view, source)
+        return Ground(height, laid.foot, laid.reach, laid.view, source, laid.look)
     return scene.soldnet.lighting.ground if scene.soldnet.is_lit else None
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import astuple
 from typing import Any
 
+from .. import compat
 from ..scene import colour_spaces, framing, graph, lamps, layers, ledger, placement, stand_ins, state
 from ..scene.plate import Plate
 from ..scene.state import ROLE
@@ -35,6 +36,7 @@ def build(scene: Any) -> None:
     """Make the parts that the stored light calls for, and drop the others."""
     own = scene.soldnet
     controls.add(scene)
+    compositor.do_without_denoiser(scene)
     sun.build(scene)
     catcher.build(scene)
     shape.build(scene)
@@ -45,9 +47,11 @@ def build(scene: Any) -> None:
     if not own.lighting.ground:
         wiring.remove(scene)
         parts.discard(scene, own, "composite")
+        parts.discard(scene, own, "grain")
     elif plate := Plate.find(scene, own.camera):
         compositor.build(scene, plate)
         wiring.insert(scene, layers.main_layer(scene, lit_objects(scene)))
+        wiring.feed_depth(scene)
     if not scene.world or ROLE in scene.world:
         ledger.replace_ours(scene, "world", own.world)
     own.built = fingerprint(scene)
@@ -72,7 +76,7 @@ def fingerprint(scene: Any) -> str:
             [(thing.name, surfaces.is_drawn(scene, thing)) for thing in stand_ins.find(scene)],
             astuple(framing.of(plate)),
             [plate.picture.name, background.rotation, background.use_flip_x, background.use_flip_y],
-            [wiring.is_inserted(scene), compositor.is_saved_linear(scene)],
+            [wiring.is_inserted(scene), compositor.is_saved_linear(scene), own.object_view, compat.has_denoiser()],
         ]
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
@@ -121,6 +125,7 @@ def remove(scene: Any) -> None:
     own = scene.soldnet
     wiring.remove(scene)
     controls.remove(scene)
+    own.object_view = ""
     _discard(scene, maps=True)
     own.lights.clear()
     own.camera, own.photo, own.record, own.built, own.shape_data = None, None, "", "", ""

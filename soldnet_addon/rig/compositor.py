@@ -4,16 +4,16 @@ from functools import partial
 from typing import Any
 
 import bpy
+import numpy as np
 
 from .. import compat
-from ..scene import cameras, colour_spaces, ledger
+from ..scene import cameras, colour_spaces, ledger, sources
 from ..scene.plate import Plate
-from . import controls, parts, wiring
-from .nodes import Nodes
+from . import controls, parts, shadow, wiring
+from .look import CameraLook
+from .pixels import RENDER, Pixels
 
-DEAD_ZONE = 0.03  # the catcher's noise: a change smaller than this leaves the photo as it is
-SPECK_RADIUS = 5  # pixels
-INPUTS, OUTPUTS = ("Object", "Shadow Catcher", wiring.REPLACES), ("Image", "Object", "Shadow", "Photo")
+INPUTS, OUTPUTS = ("Object", "Shadow Catcher", wiring.REPLACES, wiring.DEPTH), ("Image", "Object", "Shadow", "Photo")
 # With any others the photo's own pixels would change, or the objects would not have its light.
 SETTINGS = {
     "render.engine": "CYCLES",
@@ -29,7 +29,7 @@ PLAIN_VIEW = {
     "view_settings.use_white_balance": False,
 }
 LAYER_SETTINGS = {"use": True, "use_solid": True, "material_override": None}
-SAMPLES, FACTORY_SAMPLES = 64, 4096
+SAMPLES, UNDENOISED_SAMPLES, FACTORY_SAMPLES = 64, 256, 4096
 
 
 def take_over(scene: Any, plate: Plate, layer: Any) -> None:
@@ -54,12 +54,26 @@ def is_saved_linear(scene: Any) -> bool:
     return scene.render.image_settings.file_format in ("OPEN_EXR", "OPEN_EXR_MULTILAYER", "HDR")
 
 
-def _mix(nodes: Nodes, blend: str, first: Any, second: Any, **settings: Any) -> Any:
-    second = (second, second, second, 1) if isinstance(second, float) else second
-    return nodes.add(compat.MIX_NODE, {0: 1, 1: first, 2: second}, blend_type=blend, **settings).outputs[0]
+def do_without_denoiser(scene: Any) -> None:
+    """A Blender that has none refuses to render while it is asked for."""
+    cycles = scene.cycles
+    if compat.has_denoiser() or not cycles.use_denoising or cycles.denoiser == "OPTIX":
+        return
+    samples = UNDENOISED_SAMPLES if cycles.samples == SAMPLES else cycles.samples
+    settings = {"cycles.use_denoising": False, "cycles.use_preview_denoising": False, "cycles.samples": samples}
+    ledger.change(scene, scene, settings)
 
 
-def _photo(nodes: Nodes, plate: Plate) -> Any:
+def _rolls_off(plate: Plate) -> bool:
+    """Whether the plate's highlights end at white. Those of a log or a linear one go on, and so must the objects'."""
+    if sources.is_linear_file(plate.picture):
+        return not is_saved_linear(plate.scene)
+    return bool(
+        colour_spaces.decoded(np.ones((1, 1, 3), np.float32), plate.picture.colorspace_settings.name).max() < 1.5
+    )
+
+
+def _photo(nodes: Pixels, plate: Plate) -> Any:
     """The plate, where the viewport shows it."""
     background, render = plate.background, plate.scene.render
     socket = plate.add_node(nodes.tree).outputs[0]
@@ -72,41 +86,16 @@ def _photo(nodes: Nodes, plate: Plate) -> Any:
     compat.scale_to_render(socket.node, "STRETCH" if has_same_shape else background.frame_method)
     if any(background.offset) or background.rotation or background.scale != 1:
         node = nodes.add("CompositorNodeTransform", {0: socket, 3: -background.rotation, 4: background.scale})
-        size = {"width": (None, "render.resolution_x"), "percent": (None, "render.resolution_percentage")}
         x, y = background.offset
         for index, share in ((1, x), (2, y * plate.size[1] / plate.size[0])):
-            controls.drive(node.inputs[index], "default_value", f"{share:.6f}*width*percent/100", -1, **size)
+            controls.drive(node.inputs[index], "default_value", f"{share:.6f}*width*percent/100", -1, **RENDER)
         compat.set_bilinear(node)
         socket = node.outputs[0]
     if compat.FIVE:
         return socket
     # Before Blender 5, resampling blends the outermost pixels with the nothing around them.
     cover = nodes.add("CompositorNodeSeparateColor", {0: socket}).outputs[3]
-    return _mix(nodes, "DIVIDE", socket, cover, label="Mend the Edges")
-
-
-def _shadow(nodes: Nodes, caught: Any, exponent: Any) -> Any:
-    noise = _mix(nodes, "DARKEN", _mix(nodes, "LIGHTEN", caught, 1 - DEAD_ZONE), 1 + DEAD_ZONE)
-    clean = _mix(nodes, "DIVIDE", caught, noise, label="Drop the Noise")
-    # A lone speck, where one ray met an object far away, is noise however bright it is.
-    tamed = _mix(nodes, "DARKEN", _mix(nodes, "LIGHTEN", caught, 0.7), 1.2)
-    blurred = nodes.add("CompositorNodeBlur", {0: tamed}, label="Average the Neighbours")
-    compat.set_blur(blurred, SPECK_RADIUS)
-    change = _mix(nodes, "DIFFERENCE", blurred.outputs[0], 1.0)
-    touched = nodes.add(
-        compat.MATH_NODE, {0: change, 1: 1 / DEAD_ZONE, 2: -0.7}, operation="MULTIPLY_ADD", use_clamp=True
-    )
-    clean = nodes.add(
-        compat.MIX_NODE, {0: touched.outputs[0], 1: (1, 1, 1, 1), 2: clean}, label="Drop the Specks"
-    ).outputs[0]
-    channels = nodes.add("CompositorNodeSeparateColor", {0: clean}).outputs
-    powers = {
-        index: nodes.add(
-            compat.MATH_NODE, {0: channels[index], 1: power}, operation="POWER", label="Match the Photo's Shadows"
-        ).outputs[0]
-        for index, power in enumerate(exponent)
-    }
-    return nodes.add("CompositorNodeCombineColor", powers).outputs[0]
+    return nodes.mix("DIVIDE", socket, cover, label="Mend the Edges")
 
 
 def _group(scene: Any) -> Any:
@@ -120,15 +109,19 @@ def _group(scene: Any) -> Any:
 
 
 def build(scene: Any, plate: Plate) -> None:
-    nodes = Nodes(_group(scene))
-    rendered, caught = nodes.add("NodeGroupInput").outputs[:2]
-    photo, shadow = _photo(nodes, plate), _shadow(nodes, caught, scene.soldnet.lighting.bounce.exponent)
+    nodes, lighting = Pixels(_group(scene)), scene.soldnet.lighting
+    rendered, caught, _, depth = nodes.add("NodeGroupInput").outputs[:4]
+    photo, objects, factor = _photo(nodes, plate), rendered, shadow.matched(scene, nodes, caught)
     # Black where the plate does not reach, and of the render's size.
-    empty = nodes.add("CompositorNodeAlphaOver", compat.alpha_over_inputs(_mix(nodes, "MULTIPLY", shadow, 0.0), photo))
-    shaded = _mix(nodes, "MULTIPLY", empty.outputs[0], shadow, label="Cast the Shadow")
-    over = nodes.add("CompositorNodeAlphaOver", compat.alpha_over_inputs(shaded, rendered), label="Add the Objects")
-    picture = over.outputs[0]
+    ground = nodes.over(nodes.mix("MULTIPLY", factor, 0), photo)
+    if lighting.ground.look:
+        look = CameraLook(nodes, plate, depth)
+        objects = look.on_objects(rendered, rolls_off=_rolls_off(plate))
+        factor = look.on_shadow(factor, rendered, ground)
+    else:
+        parts.discard(scene, scene.soldnet, "grain")
+    picture = nodes.over(nodes.mix("MULTIPLY", ground, factor, label="Cast the Shadow"), objects, "Add the Objects")
     if not is_saved_linear(scene):
         picture = colour_spaces.encoded(nodes.tree, picture, plate.output)
-    nodes.add("NodeGroupOutput", dict(enumerate((picture, rendered, shadow, photo))))
+    nodes.add("NodeGroupOutput", dict(enumerate((picture, objects, factor, ground))))
     nodes.arrange()

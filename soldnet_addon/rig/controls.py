@@ -13,6 +13,7 @@ import numpy as np
 from ...model_core import colour, edits
 from .. import compat
 from ..scene import state, sun_lamp
+from . import look_sliders
 
 DEFAULTS = {
     "sun_gain": 1.0,
@@ -22,7 +23,7 @@ DEFAULTS = {
     "exposure": 0.0,
     "fix_visibility": False,
     "sun_visibility": 1.0,
-}
+} | {name: slider.default for name, slider in look_sliders.SLIDERS.items()}
 CURVES = ("footage_exposure", "spot_visibility")  # estimated, and baked where they change
 EXPOSURE = "pow(2,exposure)*footage_exposure"
 _SLIDERS = {"sun_gain": (0, 4), "sky_gain": (0, 4), "exposure": (-3, 3), "sun_visibility": (0, 1)}
@@ -43,7 +44,9 @@ def add(scene: Any) -> None:
             continue
         scene[key(name)] = default
         look = scene.id_properties_ui(key(name))
-        if name in edits.NUMBERS:
+        if name in look_sliders.SLIDERS:
+            look.update(**look_sliders.SLIDERS[name].settings)
+        elif name in edits.NUMBERS:
             (low, high, meaning), (left, right) = edits.NUMBERS[name], _SLIDERS[name]
             look.update(min=low, max=high, soft_min=left, soft_max=right, step=5, description=meaning, default=default)
         elif name in edits.TINTS:
@@ -59,7 +62,7 @@ def add(scene: Any) -> None:
 def put(scene: Any, name: str, value: Any) -> None:
     if name == "sun_visibility":
         scene[key("fix_visibility")] = value is not None
-    if name in edits.TINTS:
+    if isinstance(DEFAULTS[name], tuple):
         scene[key(name)][:] = [float(part) / max(value) for part in value]
     elif value is not None:
         scene[key(name)] = type(DEFAULTS[name])(value)

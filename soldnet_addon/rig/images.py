@@ -15,6 +15,7 @@ TITLES = {
     "sun_lit": "Sun Bounce",
     "detail": "Photo Detail",
     "thumbnail": "Photo Thumbnail",
+    "grain": "Grain Seeds",
     "sun_disc": "Sun Disc",
     "ground_photo": "Ground Colour",
     "ground_sunlit": "Ground Sunlight",

@@ -7,6 +7,7 @@ from ..scene import graph, ledger
 from ..scene.state import ROLE
 
 REPLACES = "In Place Of"  # the group's input that holds on to what the user's nodes were linked to
+DEPTH = "Depth"
 NODE_COUNT = "soldnet_nodes"  # on the group's node: how many nodes the tree had with it
 PICTURES = ("IMAGE", "MOVIECLIP")
 
@@ -122,6 +123,23 @@ def insert(scene: Any, layer: Any) -> None:
         tree.links.new(caught, node.inputs[1])
     if replaced:
         tree.links.new(replaced, node.inputs[REPLACES])
+
+
+def render_node(scene: Any) -> tuple[Any, Any]:
+    """The group's node, and the Render Layers node that feeds it. Either may be None."""
+    for node in _group_nodes(scene):
+        return node, next((one for one in _upstream(node.inputs[1]) if one.type == "R_LAYERS"), None)
+    return None, None
+
+
+def feed_depth(scene: Any) -> None:
+    """Give the group the distances that its haze needs."""
+    node, source = render_node(scene)
+    if not (source and scene.soldnet.lighting.ground.look) or node.inputs[DEPTH].is_linked:
+        return
+    layer = ledger.item(scene.view_layers, scene.view_layers[source.layer])
+    ledger.change(scene, scene, {("view_layers", layer, "use_pass_z"): True})
+    node.id_data.links.new(source.outputs[DEPTH], node.inputs[DEPTH])
 
 
 def remove(scene: Any) -> None:

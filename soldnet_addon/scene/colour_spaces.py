@@ -123,21 +123,54 @@ def _views(scene: Any, space: str) -> Iterator[tuple[str, str]]:
             yield device, view
 
 
-def _closest_view(space: str) -> tuple[float, str, str]:
-    """The display and view that best give back a file's own values, after their error."""
-    scene, found = bpy.data.scenes.new("SOLD-Net Chart"), []
+def _shown(chart: Any, scene: Any, folder: str) -> np.ndarray:
+    """The values that a scene's view gives an image."""
+    chart.save_render(path := str(Path(folder, "chart.png")), scene=scene)
+    shown = bpy.data.images.load(path)
+    values = pixels(shown)
+    bpy.data.images.remove(shown)
+    return values
+
+
+@contextmanager
+def _spare_scene() -> Iterator[Any]:
+    scene = bpy.data.scenes.new("SOLD-Net Chart")
     scene.render.dither_intensity = 0
     try:
-        with _image_of(CHART, space) as chart, tempfile.TemporaryDirectory() as folder:
-            for display, view in _views(scene, space):
-                chart.save_render(path := str(Path(folder, "chart.png")), scene=scene)
-                shown = bpy.data.images.load(path)
-                found.append((float(np.abs(pixels(shown) - CHART).max()), display, view))
-                bpy.data.images.remove(shown)
-                if found[-1][0] < EXACT:
-                    break
+        yield scene
     finally:
         bpy.data.scenes.remove(scene)
+
+
+@cache
+def views() -> tuple[str, ...]:
+    """Those of the display that shows sRGB."""
+    with _spare_scene() as scene:
+        scene.display_settings.display_device = output().display
+        return _choices(scene.view_settings, "view_transform")
+
+
+@cache
+def space_of_view(view: str) -> str | None:
+    """The colour space whose values are what one of `views` shows, if the configuration has one."""
+    with _spare_scene() as scene, _image_of(CHART, rec709()) as chart, tempfile.TemporaryDirectory() as folder:
+        scene.display_settings.display_device, scene.view_settings.view_transform = output().display, view
+        shown = _shown(chart, scene, folder)
+
+    def fits(space: str) -> bool:
+        return _differs(decoded(shown, space), CHART) < CLOSE
+
+    return space if fits(space := _find_space(True, view.lower(), fits)) else None
+
+
+def _closest_view(space: str) -> tuple[float, str, str]:
+    """The display and view that best give back a file's own values, after their error."""
+    found = []
+    with _spare_scene() as scene, _image_of(CHART, space) as chart, tempfile.TemporaryDirectory() as folder:
+        for display, view in _views(scene, space):
+            found.append((float(np.abs(_shown(chart, scene, folder) - CHART).max()), display, view))
+            if found[-1][0] < EXACT:
+                break
     return min(found)
 
 

@@ -20,6 +20,7 @@ LIGHT_MAPS = ("sky_lit", "sun_lit", "detail")
 LIGHT_PARTS = ("shade", "upper_dome", "lower_dome", "linked_sun", "receivers")
 SCENE_MAPS = ("thumbnail", "ground_photo", "ground_sunlit", "seen_photo", "seen_sunlit")
 SCENE_PARTS = ("world", "sun", "catcher", "ground_mask", "shape", "stand_ins", "stand_in_mask", "composite", "sun_disc")
+SCENE_PARTS += ("grain",)
 
 _parse = lru_cache(maxsize=256)(records.from_json)
 
@@ -65,6 +66,7 @@ class Stored:
     record: StringProperty()
     framing: StringProperty()  # the render's shape, and how the photo was fitted into it
     built: StringProperty()  # what the rig was built from
+    object_view: StringProperty()  # the view transform of the objects alone, if they have one
     shape_data: StringProperty()  # a `StandIn`
     lights: CollectionProperty(type=SOLDNET_LitObject)  # the first one's map is the world
     overrides: CollectionProperty(type=SOLDNET_Change)
@@ -82,6 +84,7 @@ class Stored:
     stand_ins: PointerProperty(type=bpy.types.Object)
     stand_in_mask: PointerProperty(type=bpy.types.Object)
     composite: PointerProperty(type=bpy.types.NodeTree)
+    grain: PointerProperty(type=bpy.types.Image)
     sun_disc: PointerProperty(type=bpy.types.Image)
     thumbnail: PointerProperty(type=bpy.types.Image)
     ground_photo: PointerProperty(type=bpy.types.Image)

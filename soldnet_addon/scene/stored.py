@@ -8,6 +8,7 @@ from ...model_core.camera import View
 from ...model_core.edits import Edits
 from ...model_core.geometry.mesh import Mark
 from ...model_core.known_surface import KnownSurface
+from ...model_core.look.values import Look
 from ...model_core.worker.protocol import Bounce, Estimate, Point, Shadow, Source, Still
 
 
@@ -28,6 +29,7 @@ class Ground:
     reach: float
     view: View | None = None  # that stand-ins wear the photo through
     source: str = ""  # the key of what was laid
+    look: Look | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,14 +25,45 @@ def test_only_the_object_and_its_shadow_change_the_photo(studio):
     assert not changes(studio, 4).any()
 
 
-def test_a_shadow_has_the_colour_of_the_photos_shadows(studio):
-    studio.lit_ball(radius=0.4, albedo=0.3).visible_camera = False
-    bpy.ops.soldnet.setup_composite()
-    photo = colour.bytes_to_linear(np.array(Image.open(studio.photo)))
-    ratios = (studio.render()[..., :3] / (photo + 1e-4)).reshape(-1, 3)
-    cast = np.median(ratios[ratios.mean(1) < 0.5], 0)
-    real = photo[250:300, 40:120].mean((0, 1)) / photo[250:300, 330:410].mean((0, 1))
-    assert cast == pytest.approx(real, rel=0.35) and cast[2] > cast[0]
+def shadow_levels(studio):
+    """The median sRGB of the deeper half of what the render darkens."""
+    picture, photo = studio.picture(samples=16), np.array(Image.open(studio.photo))
+    depth = (picture / np.maximum(photo, 1)).mean(2)
+    return np.median(picture[depth <= np.median(depth[depth < 0.9])], 0)
+
+
+@pytest.mark.parametrize("grade", [(1, 1, 1), (0.8, 0.95, 1.2)], ids=["as it is", "bluer shade"])
+def test_a_shadow_has_the_colour_of_the_photos_shadows(studio, grade):
+    def graded(picture):
+        levels = np.array(picture, float)
+        shade = ((130 - levels.mean(2, keepdims=True)) / 40).clip(0, 1)
+        return Image.fromarray((levels * np.power(grade, shade)).astype(np.uint8))
+
+    camera = studio.load_small(change=graded)
+    ball = studio.ball(studio.sun, radius=0.5, albedo=0.3)
+    ball.location.z += 0.5
+    api.setup_composite(studio.scene, camera, [ball])
+    ball.visible_camera = False
+    real = np.median(np.array(Image.open(studio.photo))[60:75, 40:50], (0, 1))
+    assert shadow_levels(studio) == pytest.approx(real, abs=12)
+
+
+def test_the_sliders_set_a_shadows_density_and_colour(studio):
+    studio.composite(radius=0.5)[0].visible_camera = False
+    matched = shadow_levels(studio)
+    api.set_look(studio.scene, shadow_tint=(1, 0.5, 0.5))
+    red, green, _ = shadow_levels(studio) - matched
+    assert red > 5 and green < -2
+    api.set_look(studio.scene, shadow_tint=(1, 1, 1), shadow_density=1.5)
+    assert (shadow_levels(studio) < matched - 10).all()
+    api.set_look(studio.scene, shadow_density=0)
+    assert np.array_equal(studio.picture(), np.array(Image.open(studio.photo)))
+
+
+def test_a_thing_in_shade_has_a_contact_shadow(studio):
+    studio.composite(studio.shade, radius=0.5)[0].visible_camera = False
+    darkening = np.array(Image.open(studio.photo)).mean(2) - studio.picture(samples=16).mean(2)
+    assert (darkening > 10).sum() > 15
 
 
 @pytest.mark.parametrize("spot", ["sun", "shade"])

@@ -103,3 +103,18 @@ def test_it_outlives_a_crash_a_killed_worker_and_odd_names(tmp_path):
     assert statuses(tmp_path) == ["failed", "done", "done", "done"], errors
     assert "killed" in errors and len(errors.splitlines()) == 1
     assert len(list(tmp_path.glob("out/*.png"))) == 3 and not list(tmp_path.glob("out/.partial*"))
+
+
+def test_layers_go_into_one_exr_whose_main_picture_is_the_render(tmp_path):
+    import OpenEXR
+    from soldnet.model_core.photo import read_photo
+
+    shutil.copy(PHOTO, tmp_path / "street.jpg")
+    (tmp_path / "jobs.csv").write_text("photo,output\nstreet.jpg,\nstreet.jpg,flat.png\n")
+    status, results = batch(tmp_path, "jobs.csv", "--layers")
+    assert results == ["done", "failed"] and "must end in .exr" in status.stderr
+    layers = OpenEXR.File(str(path := tmp_path / "out/street-lit.exr")).channels()
+    assert {"beauty", "plate", "objects", "shadow", "sun", "sky"} <= set(layers)
+    shown, beauty = read_photo(path).pixels[..., 1], layers["beauty"].pixels[..., 1].clip(0, 1) ** (1 / 2.2)
+    assert np.corrcoef(shown.ravel(), beauty.ravel())[0, 1] > 0.99
+    assert batch(tmp_path, "jobs.csv", "--layers")[1][0] == "skipped"

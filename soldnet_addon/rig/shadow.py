@@ -1,0 +1,43 @@
+"""From the shadow catcher's pass to the factor that darkens the photo as its own shadows do."""
+
+from typing import Any
+
+from .. import compat
+from . import controls
+from .pixels import Pixels
+
+DEAD_ZONE = 0.03  # the catcher's noise: a change smaller than this leaves the photo as it is
+SPECK_RADIUS = 5  # pixels
+USUAL_DEPTH = 1.6  # a shadow that is this deep, in natural logarithms, takes the whole of a tint
+
+
+def _cleaned(nodes: Pixels, caught: Any) -> Any:
+    noise = nodes.mix("DARKEN", nodes.mix("LIGHTEN", caught, 1 - DEAD_ZONE), 1 + DEAD_ZONE)
+    clean = nodes.mix("DIVIDE", caught, noise, label="Drop the Noise")
+    # A lone speck, where one ray met an object far away, is noise however bright it is.
+    tamed = nodes.mix("DARKEN", nodes.mix("LIGHTEN", caught, 0.7), 1.12)
+    blurred = nodes.add("CompositorNodeBlur", {0: tamed}, label="Average the Neighbours")
+    compat.set_blur(blurred, SPECK_RADIUS)
+    change = nodes.mix("DIFFERENCE", blurred.outputs[0], 1)
+    touched = nodes.math("MULTIPLY_ADD", change, 1 / DEAD_ZONE, -0.7, use_clamp=True)
+    return nodes.mix("MIX", 1, clean, touched, label="Drop the Specks")
+
+
+def _sunlight(own: Any) -> str:
+    """An expression for how far the shadows are the sun's. Those of things in shade are left as they are rendered."""
+    if not own.lighting.ground.look:
+        return "1"
+    estimated = "spot_visibility"
+    if len(own.lights) > 1 or own.lights[0].standing.across_edge:
+        estimated = f"{max(max(*one.standing.visibility, one.standing.across_edge) for one in own.lights):.3f}"
+    return f"min(4*sun_gain*{controls.visibility(estimated)},1)"
+
+
+def matched(scene: Any, nodes: Pixels, caught: Any) -> Any:
+    """It is exactly 1 where the objects change nothing."""
+    own, channels, powers = scene.soldnet, nodes.channels(_cleaned(nodes, caught)), []
+    for index, exponent in enumerate(own.lighting.bounce.exponent):
+        tint = f"log((3*shadow_tint{index}+0.03)/(shadow_tint0+shadow_tint1+shadow_tint2+0.03))/{USUAL_DEPTH}"
+        power = nodes.driven("Depth", f"shadow_density*max(1+({exponent - 1:.5f})*{_sunlight(own)}-{tint},0)")
+        powers.append(nodes.math("POWER", channels[index], power, label="Match the Photo's Shadows"))
+    return nodes.joined(*powers)
