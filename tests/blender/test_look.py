@@ -111,7 +111,7 @@ def test_the_objects_alone_take_a_view(studio):
     assert studio.census() == census and studio.scene["soldnet_grain"] == 1
     assert {"AgX", "Filmic", "Standard"} <= set(filter(look.can_show, colour_spaces.views()))
     bpy.ops.soldnet.object_view(view="AgX")
-    api.set_look(studio.scene, camera_look=False)
+    api.set_look(studio.scene, camera_look=False, shadow_density=0)  # or its glow would light the street
     picture = studio.picture(samples=1)
     studio.scene.render.use_compositing, studio.scene.view_settings.view_transform = False, "AgX"
     assert np.abs(picture - studio.picture(samples=1))[FACE].max() <= 2 and studio.photo_error(picture) == 0
