@@ -153,6 +153,14 @@ def write_exr(node: Any, folder: Path, layers: dict[str, Any], is_multilayer: bo
         node.id_data.links.new(socket, node.inputs[index])
 
 
+def remove_light_group(scene: Any, layer: Any, group: Any) -> None:
+    if hasattr(layer.lightgroups, "remove"):
+        return layer.lightgroups.remove(group)
+    layer.active_lightgroup_index = list(layer.lightgroups).index(group)
+    with bpy.context.temp_override(scene=scene, view_layer=layer):
+        bpy.ops.scene.view_layer_remove_lightgroup()
+
+
 def has_denoiser() -> bool:
     """Some builds, such as Debian's, have no OpenImageDenoise."""
     return bool(getattr(sys.modules.get("_cycles"), "with_openimagedenoise", True))

@@ -61,7 +61,7 @@ def _unhidden(scene: Any, source: Any, folder: Path) -> Path:
 
 def _group_the_sun(undo: ExitStack, scene: Any, layer: Any) -> None:
     group = layer.lightgroups.add(name=SUN_GROUP)
-    undo.callback(layer.lightgroups.remove, group)
+    undo.callback(compat.remove_light_group, scene, layer, group)
     own = scene.soldnet
     for lamp in filter(None, (own.sun, *(light.linked_sun for light in own.lights))):
         _set(undo, lamp, lightgroup=group.name)
