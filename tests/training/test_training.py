@@ -256,3 +256,8 @@ def test_muon_fits_a_matrix_and_resumes_from_its_state():
         (loss := (layer(inputs) - inputs @ target - 0.3).square().mean()).backward()
         optimiser.step()
     assert loss < 0.01
+
+
+def test_a_map_of_pure_noise_is_packed():
+    noise = np.random.default_rng(0).integers(2, size=(240, 320, 3)).astype(np.float32)
+    assert np.abs(shards.Packed.of(noise, knee=100, quality=92).unpack() - noise).mean() < 0.05

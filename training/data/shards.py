@@ -43,7 +43,7 @@ class Packed:
         levels = np.log1p(np.maximum(values, 0) / knee) / np.log1p(peak / knee)
         file = io.BytesIO()
         image = Image.fromarray((levels * 255 + 0.5).astype(np.uint8))
-        image.save(file, "JPEG", quality=quality, subsampling=0, optimize=True)
+        image.save(file, "JPEG", quality=quality, subsampling=0)  # Pillow cannot `optimize` a very noisy one
         return cls(np.frombuffer(file.getvalue(), np.uint8), knee, peak)
 
     @classmethod
