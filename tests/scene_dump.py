@@ -12,7 +12,7 @@ DERIVED = {
     *("all_objects", "active_layer_collection", "is_visible", "use_extra_user", "views", "stereo_views", "objects"),
     *("grease_pencil_settings", "freestyle_settings", "eevee", "display", "bake", "ffmpeg", "engine_cycles", "field"),
     *("inputs", "outputs", "links", "interface", "rigid_body", "collision", "lineart", "users_scene", "paint_slots"),
-    *("is_library_indirect", "library_weak_reference", "sort_index"),
+    *("is_library_indirect", "library_weak_reference", "sort_index", "camera_height"),
 }
 OPAQUE = (bpy.types.Mesh, bpy.types.Material, bpy.types.World, bpy.types.Library)
 
