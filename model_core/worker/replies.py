@@ -12,7 +12,7 @@ from ..footage import Key, spread
 from ..formats.map_files import encode_radiance
 from ..geometry import standing
 from ..light import ground, motion
-from ..light.reflections.detail import factor_map
+from ..light.reflections.detail import factor_map, under_factor
 from ..light.reflections.own import OwnPanorama
 from ..lighting import LocalLight
 from ..look.measuring import Measured
@@ -100,7 +100,8 @@ def _spot_light(
     if spot.eye is not None:
         level = spot.path[0, 2] if request.ground is None else request.ground
         rows = DETAIL_HEIGHT if len(request.spots) <= CROWD else CROWD_DETAIL_HEIGHT
-        detail = encode_radiance(factor_map(keys, lights, spot.eye, level, request.edits[0], *lent, height=rows))
+        factor = factor_map(keys, lights, spot.eye, level, request.edits[0], *lent, height=rows)
+        detail, lights = encode_radiance(factor), under_factor(factor, lights) if len(lights) > 1 else lights
     return SpotLight(
         sky_lit=encode_radiance(np.concatenate([light.sky_lit for light in reversed(lights)])),
         sun_lit=encode_radiance(np.concatenate([light.sun_lit for light in reversed(lights)])),

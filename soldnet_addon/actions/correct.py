@@ -51,7 +51,7 @@ def make_editable(scene: Any) -> Any:
         thing.data, thing.name = own.shape.data.copy(), "Photo Shape"
         thing.id_properties_clear()
         thing.data.attributes.remove(thing.data.attributes[shape.NORMALS])
-        thing.hide_render, thing.hide_select, thing.display_type = False, False, "WIRE"
+        thing.hide_render, thing.hide_viewport, thing.display_type = False, False, "WIRE"
         thing.is_shadow_catcher = thing.is_holdout = True
         scene.collection.objects.link(thing)
         changes.set(own, "use_shape", False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...model_core.camera import View
 from .. import jobs
-from ..rig import assembly, shape
+from ..rig import assembly, compositor, shape
 from ..scene import cameras, framing, placement, state
 from ..scene.plate import Plate
 from . import inputs, refresh, shaping
@@ -22,6 +22,8 @@ def mend(scene: Any) -> None:
         return
     assembly.claim(scene)
     cameras.bring_back(scene)
+    if own.lighting.ground and (plate := Plate.find(scene, own.camera)) and not inputs.is_new_photo(scene, plate):
+        compositor.adopt_view(scene, plate)
     if len(lit := assembly.lit_objects(scene)) < len(own.lights):
         assembly.set_objects(scene, lit or [own.lights[0].object])  # the last one's light stays, as the world
     if _has_its_maps(own) and own.built != assembly.fingerprint(scene):

@@ -10,7 +10,7 @@ from .. import compat
 from ..scene import cameras, colour_spaces, ledger, sources
 from ..scene.plate import Plate
 from . import controls, parts, shadow, wiring
-from .look import CameraLook
+from .look import CameraLook, can_show
 from .pixels import RENDER, Pixels
 
 INPUTS, OUTPUTS = ("Object", "Shadow Catcher", wiring.REPLACES, wiring.DEPTH), ("Image", "Object", "Shadow", "Photo")
@@ -19,6 +19,7 @@ SETTINGS = {
     "render.engine": "CYCLES",
     "render.film_transparent": True,
     "render.dither_intensity": 0,
+    "render.use_crop_to_border": False,
     "cycles.film_exposure": 1,
 }
 PLAIN_VIEW = {
@@ -34,6 +35,7 @@ SAMPLES, UNDENOISED_SAMPLES, FACTORY_SAMPLES = 64, 256, 4096
 
 def take_over(scene: Any, plate: Plate, layer: Any) -> None:
     """Set the scene up to render the composite, from this view layer."""
+    adopt_view(scene, plate)
     shown, layers = plate.output, scene.view_layers
     view = {"display_settings.display_device": shown.display, "view_settings.view_transform": shown.view}
     settings: dict[Any, Any] = view | PLAIN_VIEW | SETTINGS
@@ -48,6 +50,16 @@ def take_over(scene: Any, plate: Plate, layer: Any) -> None:
     if scene.cycles.samples == FACTORY_SAMPLES:
         ledger.change(scene, scene, {"cycles.samples": SAMPLES}, once=True)
     cameras.look_through(scene, plate.camera)
+
+
+def adopt_view(scene: Any, plate: Plate) -> None:
+    """A view that the user picks over the composite, such as AgX, goes to the objects alone."""
+    own, view, path = scene.soldnet, scene.view_settings.view_transform, "view_settings.view_transform"
+    if not (own.composite and own.lighting.ground.look) or view == plate.output.view or not can_show(view):
+        return
+    if not any(row.path == ledger.encode(path) and ledger.is_in_force(scene, row) for row in ledger.rows(scene)):
+        own.object_view = view
+        ledger.change(scene, scene, {path: plate.output.view, "view_settings.look": "None"})
 
 
 def is_saved_linear(scene: Any) -> bool:

@@ -57,7 +57,7 @@ def build(scene: Any) -> None:
     if not (own.use_shape and own.lighting.shaped and own.shape_data):
         return parts.discard(scene, own, "shape")
     thing = parts.thing(scene, own, "shape", "Photo Shape", bpy.data.meshes.new)
-    thing.hide_render, thing.hide_select, thing.display_type = True, True, "BOUNDS"
+    thing.hide_render = thing.hide_viewport = True
     made_from = repr((own.lighting.shaped, own.lighting.view, own.lighting.ground.height))
     if thing.get(MADE_FROM) != made_from:
         _fill(thing.data, _parse(own.shape_data), _to_world(own)[0])

@@ -67,10 +67,9 @@ class SOLDNET_PT_main(Sidebar, bpy.types.Panel):
         layout, scene, own = self.layout, context.scene, context.scene.soldnet
         if needs_attention():
             draw_install(layout.box(), context)
-        if busy := bool(session.run and session.run.text):
-            layout.label(text=f"{session.run.text}... Esc cancels", icon="TIME", translate=False)  # pyright: ignore[reportOptionalMemberAccess]
+        if session.run and session.run.text:
+            layout.label(text=f"{session.run.text}... Esc cancels", icon="TIME", translate=False)
         column = layout.column()
-        column.enabled = not busy
         column.operator("soldnet.load_photo", icon="IMAGE_DATA")
         if Plate.find(scene, scene.camera):
             column.operator("soldnet.place_object", icon="RESTRICT_SELECT_OFF")
@@ -211,6 +210,7 @@ class SOLDNET_PT_motion(Section, bpy.types.Panel):
 
 class SOLDNET_PT_finish(Section, bpy.types.Panel):
     bl_label = "Clean Up"
+    bl_order = 1
     bl_options: ClassVar = {"HIDE_HEADER"}
 
     def draw(self, context: Any) -> None:

@@ -65,10 +65,11 @@ def test_a_house_hides_what_is_behind_it_until_a_click_or_the_switch_says_otherw
 def test_an_object_that_is_moved_into_a_wall_is_not_cut(studio, half_size):
     board = glowing_board(studio, WALL, 2)
     api.setup_composite(studio.scene, half_size, [board])
-    shape = studio.state.shape
     view = view_of(studio.scene)
     ray = view.camera.rays(*WALL)
-    board.location = placement.cast(placement.evaluated(studio.scene), [shape], placement.Ray(view.position, ray))
+    board.location = placement.cast(
+        placement.evaluated(studio.scene), [studio.state.stand_ins], placement.Ray(view.position, ray)
+    )
     board.scale = 0.6, 0.6, 0.6
     assert shows_green(studio, WALL)
 
@@ -77,7 +78,7 @@ def test_a_shadow_climbs_a_wall(studio, half_size):
     view = view_of(studio.scene)
     api.setup_composite(studio.scene, half_size, [ball := studio.ball(studio.sun, radius=0.5)])
     ray = placement.Ray(view.position, view.camera.rays(*WALL))
-    on_wall = placement.cast(placement.evaluated(studio.scene), [studio.state.shape], ray)
+    on_wall = placement.cast(placement.evaluated(studio.scene), [studio.state.stand_ins], ray)
     api.edit(studio.scene, sun_visibility=1)
     ball.location, ball.visible_camera = np.array(on_wall) + 2 * np.array(studio.state.sun.matrix_world)[:3, 2], False
     around = slice(61, 68), slice(226, 231)

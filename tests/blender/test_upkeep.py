@@ -144,3 +144,13 @@ def test_a_failure_half_way_through_building_leaves_nothing(studio, monkeypatch,
         api.setup_composite(studio.scene, camera, balls)
     assert not differences(before, dump(studio.scene), ["Scene.node_tree", "soldnet.version"])
     assert studio.census() == census
+
+
+def test_a_view_that_is_picked_later_goes_to_the_objects_alone(studio):
+    studio.composite()
+    before = studio.picture()
+    studio.scene.view_settings.view_transform = "Filmic"
+    after = studio.picture()
+    assert studio.photo_error(after) == 0 and np.abs(after - before).max() > 10
+    bpy.ops.soldnet.restore()
+    assert studio.scene.view_settings.view_transform == "Filmic"
