@@ -4,6 +4,7 @@ Bad input raises `SoldNetError` and changes nothing. The operators run the same 
 """
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +16,7 @@ from .. import register, unregister
 from ..model_core import LocalLight, SoldNetError
 from ..model_core.known_surface import KnownSurface
 from . import jobs
-from .actions import arrange, bake, correct, estimate, export, layers, live, load, look, restore
+from .actions import arrange, bake, correct, estimate, export, footage, layers, live, load, look, restore
 from .actions import edit as editing
 from .actions.transaction import open_scene
 from .jobs import stop_worker
@@ -29,6 +30,7 @@ __all__ = [
     "export_layers",
     "export_map",
     "light_of",
+    "load_footage",
     "load_photo",
     "make_shape_editable",
     "mark_holdouts",
@@ -70,6 +72,18 @@ def load_photo(scene: Any, path: PathLike, camera: Any = None, max_side: int | N
     if max_side is not None and not (isinstance(max_side, int) and max_side >= 4):
         raise SoldNetError(f"max_side must be a whole number from 4 up, not {max_side!r}")
     return jobs.finish(load.load(scene, _path(path), camera, max_side))[0]
+
+
+def load_footage(scene: Any, path: PathLike) -> Any:
+    """Put a movie, or the sequence that a frame is in, behind a camera that follows it, and return that camera.
+
+    It sets the frame range, rate and size. A camera that you have tracked is kept. A shot that cannot be solved
+    raises, and a doubtful solve gives a Python warning.
+    """
+    camera, doubt = jobs.finish(footage.load_footage(scene, _path(path)))
+    if doubt:
+        warnings.warn(doubt, stacklevel=2)
+    return camera
 
 
 def match_camera(scene: Any, camera: Any) -> None:

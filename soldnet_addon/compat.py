@@ -14,6 +14,7 @@ VALUE_NODE = "ShaderNodeValue" if FIVE else "CompositorNodeValue"
 COMPOSITOR_SWITCH = ("compositing_node_group", None) if FIVE else ("use_nodes", False)  # a scene's, and its off
 COMPOSITOR_TREE = "compositing_node_group" if FIVE else "node_tree"
 OUTPUT_NODE = "NodeGroupOutput" if FIVE else "CompositorNodeComposite"
+TURNS_MOVIES = bpy.app.version >= (4, 4)  # that a phone has stored on their side
 
 
 def shader_tree(owner: Any) -> Any:
@@ -169,6 +170,23 @@ def has_denoiser() -> bool:
 def set_bilinear(node: Any) -> None:
     if not FIVE:  # where it is the default
         node.filter_type = "BILINEAR"
+
+
+def distorted(tree: Any, socket: Any, clip: Any, kind: str) -> Any:
+    """A compositor's picture through a Movie Distortion node, which is to DISTORT or UNDISTORT."""
+    node = tree.nodes.new("CompositorNodeMovieDistortion")
+    node.clip = clip
+    if FIVE:
+        node.inputs["Type"].default_value = kind.title()
+    else:
+        node.distortion_type = kind
+    tree.links.new(socket, node.inputs[0])
+    if bpy.app.version[:2] != (4, 5) or kind != "DISTORT":
+        return node.outputs[0]
+    moved = tree.nodes.new("CompositorNodeTranslate")  # or half a pixel is rounded to a whole one
+    moved.inputs[1].default_value = moved.inputs[2].default_value = 0.25
+    tree.links.new(node.outputs[0], moved.inputs[0])
+    return moved.outputs[0]
 
 
 def strips(scene: Any) -> Any:

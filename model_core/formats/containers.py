@@ -1,4 +1,4 @@
-"""The chunks of a PNG and the boxes of an AVIF, for what Pillow does not report."""
+"""The chunks of a PNG and the boxes of an AVIF or a movie, for what Pillow does not report."""
 
 import struct
 from collections.abc import Iterator
@@ -23,11 +23,11 @@ def brands(head: bytes) -> set[bytes]:
 
 def primary_properties(head: bytes) -> list[tuple[bytes, bytes]]:
     """The names and values of the main picture's properties. A gain map or a thumbnail has others."""
-    meta = dict(_boxes(dict(_boxes(head)).get(b"meta", b"")[4:]))
+    meta = dict(boxes(dict(boxes(head)).get(b"meta", b"")[4:]))
     if b"iprp" not in meta:
         return []
-    groups = dict(_boxes(meta[b"iprp"]))
-    properties, links = list(_boxes(groups[b"ipco"])), groups[b"ipma"]
+    groups = dict(boxes(meta[b"iprp"]))
+    properties, links = list(boxes(groups[b"ipco"])), groups[b"ipma"]
     item_bytes, link_bytes = (4 if links[0] else 2), (2 if links[3] & 1 else 1)
     at, primary = 8, int.from_bytes(meta[b"pitm"][4:])
     while at < len(links):
@@ -40,7 +40,7 @@ def primary_properties(head: bytes) -> list[tuple[bytes, bytes]]:
     return []
 
 
-def _boxes(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+def boxes(data: bytes) -> Iterator[tuple[bytes, bytes]]:
     at = 0
     while at + 8 <= len(data):
         (length, name), start = struct.unpack_from(">I4s", data, at), at + 8

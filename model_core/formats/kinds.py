@@ -1,4 +1,4 @@
-"""Which files are photos. Blender's own process imports this, so it needs no library."""
+"""Which files are photos and movies. Blender's own process imports this, so it needs no library."""
 
 # Each format, by the name that Pillow gives it where it has one, and its suffixes.
 FORMATS = {
@@ -16,6 +16,7 @@ FORMATS = {
     "TGA": (".tga",),
 }
 PHOTO_SUFFIXES = tuple(suffix for suffixes in FORMATS.values() for suffix in suffixes)
+MOVIE_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".mxf", ".mpg", ".mpeg", ".ogv")
 RAW_SUFFIXES = (
     *(".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".fff", ".gpr", ".iiq", ".kdc", ".mef", ".mos"),
     *(".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"),

@@ -12,7 +12,7 @@ from ..rig import assembly
 from ..scene import ledger, placement, stand_ins
 from ..scene.plate import Plate
 from ..scene.state import ROLE
-from . import estimate, inputs, refresh, restore, shaping, upkeep
+from . import bake, estimate, inputs, refresh, restore, shaping, upkeep
 from .transaction import open_scene, transaction
 
 ABOVE_HORIZON = "That point is above the horizon, so it is not on the ground. Choose one lower down"
@@ -23,6 +23,8 @@ def setup_composite(scene: Any, camera: Any, things: Sequence[Any]) -> jobs.Job:
     open_scene(scene)
     if assembly.lit_objects(scene):
         return (yield from refresh.light_again(scene, camera, composite=True))
+    if Plate.of(scene, camera).is_footage:
+        return (yield from bake.bake(scene, camera, things, scene.frame_start, scene.frame_end, composite=True))
     return (yield from estimate.estimate(scene, camera, things, composite=True))
 
 

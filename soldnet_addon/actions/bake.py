@@ -111,4 +111,4 @@ def bake(
         if afresh:
             controls.reset(scene)
         placement.evaluated(scene)
-        return lit.estimate.doubt or next(unseen.reasons(scene), "")
+        return plate.doubt or lit.estimate.doubt or next(unseen.reasons(scene), "")

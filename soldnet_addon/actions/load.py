@@ -22,11 +22,11 @@ ORIGIN_V = 0.8
 NEW_LENS = 50
 
 
-def _is_matched(camera: Any) -> bool:
+def is_matched(camera: Any) -> bool:
     """Whether the user has fitted this camera to a picture, by fSpy, by tracking or by eye."""
     if not camera or camera.type != "CAMERA" or camera.data.type != "PERSP" or camera.library:
         return False
-    if camera.animation_data or camera.constraints:
+    if state.is_rigged(camera):
         return True
     data = camera.data
     if ROLE in camera:
@@ -34,8 +34,8 @@ def _is_matched(camera: Any) -> bool:
     return bool(data.lens != NEW_LENS or data.shift_x or data.shift_y or len(data.background_images))
 
 
-def _standing_point(scene: Any, loaded: Loaded) -> np.ndarray:
-    height, ray = loaded.height or EYE_HEIGHT, loaded.camera.rays(0.5, ORIGIN_V)
+def standing_point(scene: Any, seen: Camera, height: float) -> np.ndarray:
+    ray = seen.rays(0.5, ORIGIN_V)
     distance = min(np.hypot(*ray[:2]) / max(-ray[2], 1e-3), DISTANCES[1] / EYE_HEIGHT) * height
     if ray[2] > -0.5:  # unless it looks steeply down, a thing of a person's size should fit
         distance = max(distance, DISTANCES[0])
@@ -46,8 +46,9 @@ def _standing_point(scene: Any, loaded: Loaded) -> np.ndarray:
 def _own_camera(scene: Any, loaded: Loaded, changes: Transaction) -> Any:
     """The user's camera is left as it was, and ours takes over from it."""
     camera = scene.camera
-    camera = framing.own_camera(scene, camera) if camera and ROLE in camera else cameras.new(scene)
-    pose, lens = cameras.fitted(loaded.camera, 0, _standing_point(scene, loaded))
+    is_ours = camera and ROLE in camera and not camera.animation_data
+    camera = framing.own_camera(scene, camera) if is_ours else cameras.new(scene)
+    pose, lens = cameras.fitted(loaded.camera, 0, standing_point(scene, loaded.camera, loaded.height or EYE_HEIGHT))
     for name, value in lens.items():
         changes.set(camera.data, name, value)
     changes.move(camera, pose)
@@ -63,6 +64,13 @@ def _plate_image(name: str, loaded: Loaded) -> Any:
     return image
 
 
+def show(scene: Any, changes: Transaction, camera: Any, picture: Any) -> None:
+    if (old := cameras.plate_slot(camera)) is not None:
+        for name in ("source", "image", "clip"):
+            changes.set(old, name, getattr(old, name))
+    cameras.show(scene, camera, picture)
+
+
 def load(scene: Any, path: Path, camera: Any = None, max_side: int | None = None) -> jobs.Job:
     """The result is the camera, and a warning or "". A `camera` that is given is taken as matched.
 
@@ -75,15 +83,15 @@ def load(scene: Any, path: Path, camera: Any = None, max_side: int | None = None
             if camera and camera.type != "CAMERA":
                 raise SoldNetError(f"'{camera.name}' is not a camera")
             loaded = yield from jobs.ask(Load(str(path.resolve()), max_side))
-            if camera or _is_matched(scene.camera):
+            if camera or is_matched(scene.camera):
                 camera = framing.own_camera(scene, camera or scene.camera)
             else:
                 camera = _own_camera(scene, loaded, changes)
-            if (old := cameras.plate_slot(camera)) is not None:
-                changes.set(old, "image", old.image)
-            cameras.show(scene, camera, _plate_image(path.name, loaded))
+            before = scene.camera
+            show(scene, changes, camera, _plate_image(path.name, loaded))
             if scene.soldnet.is_lit:
                 yield from refresh.light_again(scene, camera, afresh=True)
+            cameras.retire(scene, before)
             return camera, loaded.doubt
     finally:
         cameras.delete_unused_photos()

@@ -19,9 +19,9 @@ def restore(scene: Any, keep_photo: bool = False) -> None:
     assembly.remove(scene)
     spare = ledger.restore(scene)
     scene.soldnet.framing = ""
-    if keep_photo and camera and photo and sources.NOTES in photo and not Plate.find(scene, scene.camera):
+    if keep_photo and camera and sources.is_loaded(photo) and not Plate.find(scene, scene.camera):
         session.put_away[scene.session_uid] = camera.session_uid, photo.session_uid
-        spare.discard(camera)
+        spare -= {camera, photo}
     parts.delete_unused(spare)
     if not keep_photo:
         cameras.delete_unused_photos()
@@ -31,7 +31,7 @@ def resume(scene: Any, camera: Any) -> Any:
     """The camera to use. A script that goes on after `restore` gets back its photo, as if it were loaded again."""
     camera_id, photo_id = session.put_away.pop(scene.session_uid, (None, None))
     earlier = next((one for one in bpy.data.objects if one.session_uid == camera_id), None)
-    photo = next((one for one in bpy.data.images if one.session_uid == photo_id), None)
+    photo = next((one for one in (*bpy.data.images, *bpy.data.movieclips) if one.session_uid == photo_id), None)
     if not (earlier and photo) or Plate.find(scene, camera):
         return camera
     return cameras.show(scene, earlier, photo)

@@ -6,7 +6,7 @@ from dataclasses import astuple
 from typing import Any
 
 from .. import compat
-from ..scene import colour_spaces, framing, graph, lamps, layers, ledger, placement, stand_ins, state
+from ..scene import colour_spaces, framing, graph, lamps, layers, ledger, movies, placement, stand_ins, state
 from ..scene.plate import Plate
 from ..scene.state import ROLE
 from . import catcher, compositor, controls, domes, parts, shade, shape, sun, surfaces, wiring, world
@@ -76,6 +76,7 @@ def fingerprint(scene: Any) -> str:
             [(thing.name, surfaces.is_drawn(scene, thing)) for thing in stand_ins.find(scene)],
             astuple(framing.of(plate)),
             [plate.picture.name, background.rotation, background.use_flip_x, background.use_flip_y],
+            movies.is_distorted(plate.picture),
             [wiring.is_inserted(scene), compositor.is_saved_linear(scene), own.object_view, compat.has_denoiser()],
         ]
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]

@@ -9,7 +9,7 @@ import numpy as np
 from .. import compat
 from ..scene import cameras, colour_spaces, ledger, sources
 from ..scene.plate import Plate
-from . import controls, parts, shadow, wiring
+from . import controls, lens, parts, shadow, wiring
 from .look import CameraLook, can_show
 from .pixels import RENDER, Pixels
 
@@ -123,6 +123,7 @@ def _group(scene: Any) -> Any:
 def build(scene: Any, plate: Plate) -> None:
     nodes, lighting = Pixels(_group(scene)), scene.soldnet.lighting
     rendered, caught, _, depth = nodes.add("NodeGroupInput").outputs[:4]
+    rendered, caught = lens.bent(nodes, plate, rendered, caught)
     photo, objects, factor = _photo(nodes, plate), rendered, shadow.matched(scene, nodes, caught)
     # Black where the plate does not reach, and of the render's size.
     ground = nodes.over(nodes.mix("MULTIPLY", factor, 0), photo)

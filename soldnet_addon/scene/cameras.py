@@ -3,10 +3,12 @@
 from typing import Any
 
 import bpy
-from mathutils import Matrix
+import numpy as np
+from mathutils import Euler, Matrix
 
 from ...model_core import Camera
-from . import framing, ledger, sources, state
+from .. import compat
+from . import framing, ledger, movies, sources, state
 from .plate import Plate
 from .state import ROLE
 
@@ -49,9 +51,34 @@ def turn(scene: Any, camera: Any, pose: Any) -> None:
     ledger.change(scene, camera, {name: after})
 
 
+def give_path(camera: Any, poses: np.ndarray) -> None:
+    """Keyframe (frames, 4, 4) world matrices from frame 1. What never changes is left without keyframes."""
+    turns = [Euler()]
+    for pose in poses:
+        turns.append(Matrix(pose[:3, :3].tolist()).to_euler("XYZ", turns[-1]))
+    for name, values in (("location", poses[:, :3, 3]), ("rotation_euler", np.array(turns[1:]))):
+        setattr(camera, name, values[0])
+        if np.ptp(values, axis=0).max() < 1e-6:
+            continue
+        camera.keyframe_insert(name, frame=1)
+        camera.animation_data.action[ROLE] = "path"
+        for curve in [curve for curve in compat.keyframed_curves(camera) if curve.data_path == name]:
+            points = np.column_stack([1 + np.arange(len(values)), values[:, curve.array_index]])
+            curve.keyframe_points.add(len(points) - 1)
+            curve.keyframe_points.foreach_set("co", points.ravel())
+            curve.update()
+
+
+def retire(scene: Any, camera: Any) -> None:
+    """Drop a camera of ours whose place another has taken, unless the user has built on it."""
+    is_spare = camera and ROLE in camera and camera not in (scene.camera, scene.soldnet.camera)
+    if is_spare and not (state.is_rigged(camera) or camera.children):
+        ledger.drop_camera(scene, camera)
+
+
 def plate_slot(camera: Any) -> Any:
-    """The background that holds a loaded photo, or None."""
-    return next((one for one in camera.data.background_images if one.image and sources.NOTES in one.image), None)
+    """The background that holds a loaded photo or clip, or None."""
+    return next((one for one in camera.data.background_images if sources.is_loaded(one.image or one.clip)), None)
 
 
 def look_through(scene: Any, camera: Any) -> None:
@@ -61,16 +88,23 @@ def look_through(scene: Any, camera: Any) -> None:
     ledger.change(scene, scene, {"camera": camera} | bound)
 
 
+def _fill_slot(scene: Any, camera: Any, picture: Any) -> Any:
+    if (background := plate_slot(camera)) is None:
+        background = camera.data.background_images.new()
+        background.alpha, background.display_depth, background.frame_method = 1, "BACK", "FIT"
+        background.clip_user.use_render_undistorted = True
+        ledger.note(scene, ledger.PLATE, camera)
+    held = ("MOVIE_CLIP", None, picture) if movies.is_clip(picture) else ("IMAGE", picture, None)
+    background.source, background.image, background.clip = held
+    return background
+
+
 def show(scene: Any, camera: Any, photo: Any) -> Any:
-    """Put a loaded photo behind a camera, and render through it at the photo's size. The result is the camera."""
+    """Put a photo or a clip behind a camera, and render through it at that size. The result is the camera."""
     if scene not in camera.users_scene:
         _link(scene, camera)
     backgrounds = camera.data.background_images
-    if (background := plate_slot(camera)) is None:
-        background = backgrounds.new()
-        background.alpha, background.display_depth, background.frame_method = 1, "BACK", "FIT"
-        ledger.note(scene, ledger.PLATE, camera)
-    background.image = photo
+    background = _fill_slot(scene, camera, photo) if sources.is_loaded(photo) else Plate.of(scene, camera).background
     settings: dict[Any, Any] = {"data.show_background_images": True}
     for one in backgrounds:
         slot = "data", "background_images", ledger.item(backgrounds, one)
@@ -84,6 +118,8 @@ def show(scene: Any, camera: Any, photo: Any) -> Any:
     size = {"resolution_x": width, "resolution_y": height, "resolution_percentage": 100}
     square = {"pixel_aspect_x": 1, "pixel_aspect_y": 1}
     ledger.change(scene, scene, {f"render.{name}": value for name, value in (size | square).items()})
+    if movies.is_clip(photo):
+        ledger.change(scene, scene, movies.timing(scene, photo))
     framing.remember(plate)
     return camera
 
@@ -107,9 +143,10 @@ def bring_back(scene: Any) -> None:
 
 
 def delete_unused_photos() -> None:
-    """And the cameras of ours that no scene has any more."""
+    """And the clips, and the cameras of ours with their paths, that no scene has any more."""
     held = {row.owner for scene in bpy.data.scenes for row in scene.soldnet.overrides}
     spare = [one for one in bpy.data.objects if one.get(ROLE) == "camera" and not one.users_scene and one not in held]
     bpy.data.batch_remove([*spare, *(one.data for one in spare if one.data.users == 1)])
-    for image in [image for image in bpy.data.images if sources.NOTES in image and not image.users]:
-        bpy.data.images.remove(image)
+    loaded = [image for image in bpy.data.images if sources.NOTES in image]
+    loaded += [block for block in (*bpy.data.movieclips, *bpy.data.actions) if ROLE in block]
+    bpy.data.batch_remove([block for block in loaded if not block.users])

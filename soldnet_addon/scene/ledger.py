@@ -12,7 +12,7 @@ import bpy
 
 from .. import compat
 from . import graph, sources
-from .state import ROLE
+from .state import ROLE, is_rigged
 
 SETTING, SWAP, CAMERA, PLATE = "setting", "swap", "camera", "plate"  # the kinds of row
 Item = tuple[str, int]
@@ -131,6 +131,12 @@ def forget(scene: Any, path: str) -> None:
     rewrite(scene, [row for row in rows(scene) if not (row.on_scene and row.path == encode(path))])
 
 
+def drop_camera(scene: Any, camera: Any) -> None:
+    """Take a camera of ours out of the scene, with all that is remembered of it."""
+    _unlink(scene, camera)
+    rewrite(scene, [row for row in rows(scene) if row.owner != camera])
+
+
 def own(scene: Any, things: Iterable[Any]) -> list[Any]:
     """These, or copies that take their places in this scene where they are shared or linked."""
 
@@ -184,7 +190,7 @@ def undo(scene: Any, chosen: Sequence[Row]) -> None:
                 _swap_back(scene, owner, row.block, row.new_block)
             elif row.kind == PLATE:
                 _remove_plates(owner)
-            elif row.kind == CAMERA and not (owner.animation_data or owner.constraints or owner.children):
+            elif row.kind == CAMERA and not (is_rigged(owner) or owner.children):
                 _unlink(scene, owner)
 
 
@@ -238,8 +244,8 @@ def keep_strays(scene: Any, blocks: Iterable[Any]) -> None:
 
 def _remove_plates(camera: Any) -> None:
     backgrounds = camera.data.background_images
-    for background in [one for one in backgrounds if one.image and sources.NOTES in one.image]:
-        background.image = None  # or Blender goes on counting it as used
+    for background in [one for one in backgrounds if sources.is_loaded(one.image or one.clip)]:
+        background.image = background.clip = None  # or Blender goes on counting it as used
         backgrounds.remove(background)
 
 

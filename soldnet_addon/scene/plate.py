@@ -8,7 +8,8 @@ import numpy as np
 
 from ...model_core import SoldNetError
 from ...model_core.camera import View
-from . import colour_spaces, ledger, sources
+from . import colour_spaces, hdr_video, ledger, movies, sources
+from .state import is_rigged
 
 
 def _picture(scene: Any, background: Any) -> Any:
@@ -59,11 +60,17 @@ class Plate:
     def output(self) -> colour_spaces.Output:
         """The view under which its pixels come out as they are in its file."""
         picture = self.picture
-        return colour_spaces.output(None if sources.is_linear_file(picture) else picture.colorspace_settings.name)
+        is_developed = sources.is_linear_file(picture) or movies.header(picture).hdr
+        return colour_spaces.output(None if is_developed else picture.colorspace_settings.name)
 
     @property
     def is_footage(self) -> bool:
         return self.picture.source in ("MOVIE", "SEQUENCE")
+
+    @property
+    def doubt(self) -> str:
+        """Why the camera that the add-on tracked may be wrong."""
+        return "" if is_rigged(self.camera) else self.picture.get(movies.DOUBT, "")
 
     @property
     def size(self) -> tuple[int, int]:
@@ -120,6 +127,12 @@ class Plate:
 
     def add_node(self, tree: Any) -> Any:
         """A compositor node that gives the picture, with the background's timing."""
+        node, picture = self._add_reader(tree), self.picture
+        if transfer := movies.header(picture).hdr:
+            return hdr_video.developed(tree, node, picture.colorspace_settings.name, transfer)
+        return node
+
+    def _add_reader(self, tree: Any) -> Any:
         if self.background.source != "IMAGE":
             node = tree.nodes.new("CompositorNodeMovieClip")
             node.clip = self.picture

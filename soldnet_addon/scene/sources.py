@@ -17,7 +17,8 @@ import numpy as np
 from ...model_core import SoldNetError, colour, records
 from ...model_core.worker.protocol import Content, Notes, Role, Source
 from .. import compat
-from . import colour_spaces
+from . import colour_spaces, movies
+from .state import ROLE
 
 NOTES = "soldnet_notes"  # the custom property of a loaded photo's image
 FRAME_SIDE = 768
@@ -30,6 +31,11 @@ def notes(image: Any) -> Notes | None:
     found, packed = records.from_json(Notes, image[NOTES]), image.packed_file
     is_same = packed.size == found.bytes if packed else bpy.path.basename(image.filepath) == found.name
     return found if is_same else None
+
+
+def is_loaded(picture: Any) -> bool:
+    """Whether Load Photo brought in this image or clip."""
+    return bool(picture) and (ROLE if movies.is_clip(picture) else NOTES) in picture
 
 
 def is_linear_file(picture: Any) -> bool:
@@ -148,7 +154,10 @@ def frame_reader(plate: Any) -> Iterator[Any]:
         fit = tree.nodes.new("CompositorNodeScale")
         compat.scale_to_render(fit, "STRETCH")
         tree.links.new(plate.add_node(tree).outputs[0], fit.inputs[0])
-        tree.links.new(colour_spaces.encoded(tree, fit.outputs[0], shown), result)
+        straight = fit.outputs[0]
+        if movies.is_distorted(plate.picture):
+            straight = compat.distorted(tree, straight, plate.picture, "UNDISTORT")
+        tree.links.new(colour_spaces.encoded(tree, straight, shown), result)
         with tempfile.TemporaryDirectory() as folder:
             render.filepath = str(path := Path(folder, "frame.png"))
 

@@ -124,6 +124,12 @@ def blocks(own: Any) -> set[Any]:
     return {block for holder, name in fields(own) if (block := getattr(holder, name))}
 
 
+def is_rigged(camera: Any) -> bool:
+    """Whether the user has animated or constrained it. The path that the add-on tracks is not theirs."""
+    animation = camera.animation_data
+    return bool(camera.constraints or (animation and not (animation.action and ROLE in animation.action)))
+
+
 def metre(scene: Any) -> float:
     """A metre in the scene's units."""
     units = scene.unit_settings

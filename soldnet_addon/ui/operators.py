@@ -7,17 +7,17 @@ import bpy
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
 from ...model_core import SoldNetError
-from ...model_core.formats.kinds import PHOTO_SUFFIXES
+from ...model_core.formats.kinds import MOVIE_SUFFIXES, PHOTO_SUFFIXES
 from ...model_core.lighting import MAX_MAP_HEIGHT
 from .. import jobs
-from ..actions import arrange, bake, correct, edit, estimate, export, load, restore
+from ..actions import arrange, bake, correct, edit, estimate, export, footage, load, restore
 from ..jobs import session
 from ..rig import assembly
 from ..scene import state
 from .redraw import redraw
 
 HIDDEN = {"HIDDEN", "SKIP_SAVE"}
-PHOTOS = ";".join(f"*{suffix}" for suffix in PHOTO_SUFFIXES)
+PHOTOS = ";".join(f"*{suffix}" for suffix in (*PHOTO_SUFFIXES, *MOVIE_SUFFIXES))
 
 
 def selection(context: Any) -> list[Any]:
@@ -150,16 +150,18 @@ class Browsing(Waiting):
 
 
 class SOLDNET_OT_load_photo(Browsing):
-    """Put a photo behind a camera that matches it, and set the render's size"""
+    """Put a photo or a movie behind a camera that matches it, and set the render's size"""
 
     bl_idname = "soldnet.load_photo"
     bl_label = "Load Photo"
 
     filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})
     filter_glob: StringProperty(default=PHOTOS, options={"HIDDEN"})
+    is_sequence: BoolProperty(name="Image Sequence", description="Load its numbered frames", options={"SKIP_SAVE"})
 
     def job(self, context: Any) -> jobs.Job:
-        return load.load(context.scene, self.path)
+        is_footage = self.is_sequence or footage.is_movie(self.path)
+        return (footage.load_footage if is_footage else load.load)(context.scene, self.path)
 
     def done(self, context: Any, warning: Any) -> None:
         super().done(context, warning[1])

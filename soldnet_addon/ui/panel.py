@@ -71,13 +71,14 @@ class SOLDNET_PT_main(Sidebar, bpy.types.Panel):
             layout.label(text=f"{session.run.text}... Esc cancels", icon="TIME", translate=False)
         column = layout.column()
         column.operator("soldnet.load_photo", icon="IMAGE_DATA")
-        if Plate.find(scene, scene.camera):
+        if plate := Plate.find(scene, scene.camera):
             column.operator("soldnet.place_object", icon="RESTRICT_SELECT_OFF")
         row = column.row()
         row.scale_y = 1.5
-        row.operator("soldnet.estimate_lighting", icon="LIGHT_SUN").composite = own.auto_composite and not own.lights
+        lighting = "soldnet.bake_lighting" if plate and plate.is_footage else "soldnet.estimate_lighting"
+        row.operator(lighting, icon="LIGHT_SUN").composite = own.auto_composite and not own.lights
         notes = (own.lighting.estimate.doubt, *session.advice) if own.is_lit else ()
-        for text in filter(None, (session.problem, session.fallback, *notes)):
+        for text in filter(None, (session.problem, session.fallback, plate and plate.doubt, *notes)):
             draw_text(layout, context, text, "ERROR")
         if own.is_lit and (disagreement := own.lighting.disagreement) > MAX_DISAGREEMENT:
             box = layout.box()

@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from PIL import Image
+from shots import encode
 from soldnet.model_core import colour, panorama
 from soldnet.soldnet_addon import api, compat
 from soldnet.soldnet_addon.scene import placement
@@ -56,26 +57,6 @@ def test_a_bake_goes_smoothly_from_sun_to_shade_without_the_addon(studio, withou
         assert studio.error(bpy.data.objects[name], lights[frame - 1], towards=(0, -0.1, 1)) < (
             0.2 if composite else 0.08
         )
-
-
-def encode(first, count):
-    """An H.264 movie of a sequence of 300x200 pictures."""
-    scene = bpy.data.scenes.new("Encoder")
-    tree, result = compat.start_compositor(scene)
-    for layers in [node for node in tree.nodes if node.type == "R_LAYERS"]:
-        tree.nodes.remove(layers)
-    node, render = tree.nodes.new("CompositorNodeMovieClip"), scene.render
-    node.clip = bpy.data.movieclips.load(str(first))
-    tree.links.new(node.outputs[0], result)
-    render.resolution_x, render.resolution_y, scene.frame_end = 300, 200, count
-    render.engine, scene.view_settings.view_transform = "CYCLES", "Standard"
-    setattr(render.image_settings, *(("media_type", "VIDEO") if compat.FIVE else ("file_format", "FFMPEG")))
-    render.ffmpeg.format, render.ffmpeg.codec, render.ffmpeg.constant_rate_factor = "MPEG4", "H264", "PERC_LOSSLESS"
-    render.filepath = str(path := first.with_name("pan.mp4"))
-    with bpy.context.temp_override(scene=scene):
-        bpy.ops.render.render(animation=True, scene=scene.name)
-    bpy.data.scenes.remove(scene)
-    return path
 
 
 @pytest.mark.parametrize("movie", [False, True])
