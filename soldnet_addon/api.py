@@ -119,11 +119,19 @@ def setup_composite(scene: Any, camera: Any, objects: Iterable[Any] = ()) -> Non
 
 
 def bake_lighting(
-    scene: Any, camera: Any, objects: Iterable[Any], start: int | None = None, end: int | None = None
+    scene: Any,
+    camera: Any,
+    objects: Iterable[Any],
+    start: int | None = None,
+    end: int | None = None,
+    composite: bool = False,
 ) -> str:
-    """As `estimate_lighting`, for each frame of a range, which is the scene's by default."""
+    """As `estimate_lighting`, for each frame of a range, which is the scene's by default.
+
+    With `composite` that is set up too, which spares reading footage twice.
+    """
     first, last = scene.frame_start if start is None else start, scene.frame_end if end is None else end
-    return jobs.finish(bake.bake(scene, restore.resume(scene, camera), list(objects), first, last))
+    return jobs.finish(bake.bake(scene, restore.resume(scene, camera), list(objects), first, last, composite))
 
 
 def edit(scene: Any, **changes: Any) -> None:

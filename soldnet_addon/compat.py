@@ -184,7 +184,7 @@ def distorted(tree: Any, socket: Any, clip: Any, kind: str) -> Any:
     if bpy.app.version[:2] != (4, 5) or kind != "DISTORT":
         return node.outputs[0]
     moved = tree.nodes.new("CompositorNodeTranslate")  # or half a pixel is rounded to a whole one
-    moved.inputs[1].default_value = moved.inputs[2].default_value = 0.25
+    moved.inputs[1].default_value = moved.inputs[2].default_value = 0.4
     tree.links.new(node.outputs[0], moved.inputs[0])
     return moved.outputs[0]
 
@@ -198,6 +198,12 @@ def set_still_format(settings: Any, name: str) -> None:
     if FIVE:
         settings.media_type = "IMAGE"
     settings.file_format = name
+
+
+def set_movie_format(settings: Any) -> None:
+    if FIVE:
+        settings.media_type = "VIDEO"
+    settings.file_format = "FFMPEG"
 
 
 def keyframed_curves(owner: Any) -> Any:

@@ -60,7 +60,7 @@ def encode(first, count, fps=24):
     tree.links.new(node.outputs[0], result)
     render.resolution_x, render.resolution_y, scene.frame_end = *node.clip.size, count
     render.engine, scene.view_settings.view_transform = "CYCLES", "Standard"
-    setattr(render.image_settings, *(("media_type", "VIDEO") if compat.FIVE else ("file_format", "FFMPEG")))
+    compat.set_movie_format(render.image_settings)
     render.ffmpeg.format, render.ffmpeg.codec, render.ffmpeg.constant_rate_factor = "MPEG4", "H264", "PERC_LOSSLESS"
     render.fps = fps
     render.filepath = str(path := first.with_name("pan.mp4"))

@@ -13,7 +13,7 @@ from ..options import SURFACE_HELP, parse_point, parse_shard, within
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("batch", help="light and render an object in many photos")
-    parser.add_argument("source", type=Path, metavar="FOLDER|JOBS.csv", help="photos, or a list of jobs")
+    parser.add_argument("source", type=Path, metavar="FOLDER|JOBS.csv", help="photos and movies, or a list of jobs")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a rerun skips what is finished")
     defaults = parser.add_argument_group("for jobs that do not say")
     defaults.add_argument(

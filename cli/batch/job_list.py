@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...model_core.errors import SoldNetError
-from ...model_core.formats.kinds import PHOTO_SUFFIXES
+from ...model_core.formats.kinds import MOVIE_SUFFIXES, PHOTO_SUFFIXES, is_movie
 from ...model_core.known_surface import KnownSurface
 from .records import result_file
 from .table import OVERFLOW, parse_table
@@ -29,6 +29,8 @@ class Job:
     @property
     def suffix(self) -> str:
         """Of an output that does not say."""
+        if is_movie(self.photo):
+            return ".mp4"
         return ".exr" if self.layers else ".png"
 
 
@@ -47,7 +49,10 @@ def read(source: Path, out: Path, usual: Job) -> list[Job]:
 
 
 def _photos(folder: Path, out: Path) -> list[Path]:
-    paths = [path for path in folder.iterdir() if path.suffix.lower() in PHOTO_SUFFIXES and path.name[0] != "."]
+    suffixes = (*PHOTO_SUFFIXES, *MOVIE_SUFFIXES)
+    paths = [path for path in folder.iterdir() if path.suffix.lower() in suffixes and path.name[0] != "."]
+    stills = {path.stem for path in paths if not is_movie(path)}
+    paths = [path for path in paths if not (path.suffix.lower() == ".mov" and path.stem in stills)]  # Live Photos
     if out.exists() and folder.samefile(out):
         names = {path.name for path in folder.iterdir()}
         paths = [path for path in paths if result_file(path).name not in names]

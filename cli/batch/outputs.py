@@ -8,10 +8,11 @@ from itertools import count
 from pathlib import Path
 
 from ...model_core.errors import SoldNetError
+from ...model_core.formats.kinds import is_movie
 from . import records
 from .digests import digest
 from .job_list import Job
-from .pictures import FORMATS
+from .pictures import CONTAINERS, FORMATS
 from .records import Result, result_file
 
 REPORTS = "batch-report"
@@ -92,9 +93,9 @@ class Outputs:
     def _checked(self, job: Job, output: Path) -> tuple[Job, Path]:
         if output.name and not output.suffix:
             output = output.with_suffix(job.suffix)
-        name = identity(output)
+        name, suffixes = identity(output), CONTAINERS if is_movie(job.photo) else FORMATS
         problems = {
-            f"the output must end in one of {', '.join(FORMATS)}": output.suffix.lower() not in FORMATS,
+            f"the output must end in one of {', '.join(suffixes)}": output.suffix.lower() not in suffixes,
             "with --layers the output must end in .exr": job.layers and output.suffix.lower() != ".exr",
             f"its output '{output}' is also an input": name in self._inputs,
             f"its output '{output}' is also an earlier job's": name in self._taken,

@@ -6,9 +6,11 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...model_core.formats.kinds import is_movie
 from ...model_core.known_surface import KnownSurface
 from ...soldnet_addon import api, compat
 from ..rendering import render_to
+from . import movie
 from .digests import Digests
 from .job_list import Job
 from .model import assembly, files, opening, visibility
@@ -30,17 +32,23 @@ class Renderer:
         loads = self.loads(job.model and job.model.resolve())
         scene = bpy.context.scene
         model = assembly.assemble(scene, job.object, job.height)
-        camera = api.load_photo(scene, job.photo.resolve(), max_side=job.max_side)
+        moves = is_movie(job.photo)
+        camera = movie.load(scene, job) if moves else api.load_photo(scene, job.photo.resolve(), max_side=job.max_side)
         point = job.point or _usual_point(scene, camera)
         api.stand_at(scene, camera, model.root, *point)
         visibility.require_seen(scene, camera, model, path.with_name("outline.exr"))
         surface = KnownSurface.parse(job.surface) if job.surface else None
-        doubt = api.estimate_lighting(scene, camera, [model.root], surface=surface)
-        api.setup_composite(scene, camera)
+        if moves:
+            doubt = api.bake_lighting(scene, camera, [model.root], composite=True)
+        else:
+            doubt = api.estimate_lighting(scene, camera, [model.root], surface=surface)
+            api.setup_composite(scene, camera)
         scene.cycles.samples = job.samples
         if job.samples == 1:  # the fine denoiser would take most of the time, and do no better on so little
             scene.cycles.denoising_quality = scene.cycles.denoising_prefilter = "FAST"
-        if job.layers:
+        if moves:
+            movie.render_to(path, scene)
+        elif job.layers:
             api.export_layers(scene, path)
         else:
             compat.set_still_format(scene.render.image_settings, FORMATS[path.suffix])

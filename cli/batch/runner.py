@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...model_core.errors import SoldNetError
 from ...model_core.files import written_whole
+from ...model_core.formats.kinds import is_movie
 from . import records
 from .digests import Digests, digest, files_named
 from .job_list import Job
@@ -35,6 +36,8 @@ class Runner:
     def _do(self, job: Job, output: Path) -> Result:
         if job.problem:
             raise SoldNetError(job.problem)
+        if is_movie(job.photo) and (job.layers or job.surface):
+            raise SoldNetError("--layers and a known surface are for photos, and not for movies")
         made_from = self._made_from(job)
         output, earlier = self._place(job, output)
         if earlier and earlier.status == "done" and output.is_file():

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ...model_core.errors import SoldNetError
 from ...model_core.files import written_whole
+from ...model_core.formats.kinds import is_movie
 from ...model_core.photo import read_photo
 from .records import Result
 
@@ -24,6 +25,8 @@ def _cell(result: Result) -> Image.Image:
     draw = ImageDraw.Draw(cell)
     if result.status == "failed":
         draw.text((6, 6), textwrap.fill(_printable(result.error or ""), 36, max_lines=13), (255, 120, 110), font)
+    elif is_movie(Path(result.output)):
+        draw.text((6, 6), "A movie", "white", font)
     else:
         with suppress(SoldNetError):
             picture = Image.fromarray(read_photo(result.output, CELL - 4).pixels)

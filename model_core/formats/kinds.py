@@ -1,5 +1,7 @@
 """Which files are photos and movies. Blender's own process imports this, so it needs no library."""
 
+from pathlib import Path
+
 # Each format, by the name that Pillow gives it where it has one, and its suffixes.
 FORMATS = {
     "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
@@ -21,3 +23,7 @@ RAW_SUFFIXES = (
     *(".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".fff", ".gpr", ".iiq", ".kdc", ".mef", ".mos"),
     *(".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"),
 )
+
+
+def is_movie(path: Path) -> bool:
+    return path.suffix.lower() in MOVIE_SUFFIXES

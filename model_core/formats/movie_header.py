@@ -35,9 +35,19 @@ def _of_movie(data: Any) -> Header:
     return Header()
 
 
+def _mapped(path: Path) -> memoryview:
+    """The file, of which only what is looked at is read."""
+    with path.open("rb") as file:
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else b"")
+
+
 def read_header(path: Path) -> Header:
     """Any other kind of file says nothing."""
-    if not path.stat().st_size:
-        return Header()
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return _of_movie(memoryview(data))
+    return _of_movie(_mapped(path))
+
+
+def is_whole(path: Path) -> bool:
+    """Of a movie that Blender wrote, whose index comes last."""
+    data = _mapped(path)
+    index = _inside(data, b"moov")
+    return bool(index) and int.from_bytes(data[-len(index) - 8 :][:4]) == len(index) + 8

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ...model_core import Camera, SoldNetError
-from ...model_core.formats.kinds import MOVIE_SUFFIXES
+from ...model_core.formats.kinds import is_movie
 from ...model_core.tracking import levelling
 from ...model_core.worker.protocol import FindCamera
 from .. import compat, jobs
@@ -21,10 +21,6 @@ from .transaction import transaction
 
 MAX_FRAMES = 4000  # that are tracked
 UNGROUNDED = "Too little ground was tracked to be sure of its height, so objects may slide. Play the shot to check"
-
-
-def is_movie(path: Path) -> bool:
-    return path.suffix.lower() in MOVIE_SUFFIXES
 
 
 def _first_file(path: Path) -> Path:

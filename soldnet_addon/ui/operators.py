@@ -7,7 +7,7 @@ import bpy
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
 from ...model_core import SoldNetError
-from ...model_core.formats.kinds import MOVIE_SUFFIXES, PHOTO_SUFFIXES
+from ...model_core.formats.kinds import MOVIE_SUFFIXES, PHOTO_SUFFIXES, is_movie
 from ...model_core.lighting import MAX_MAP_HEIGHT
 from .. import jobs
 from ..actions import arrange, bake, correct, edit, estimate, export, footage, load, restore
@@ -160,7 +160,7 @@ class SOLDNET_OT_load_photo(Browsing):
     is_sequence: BoolProperty(name="Image Sequence", description="Load its numbered frames", options={"SKIP_SAVE"})
 
     def job(self, context: Any) -> jobs.Job:
-        is_footage = self.is_sequence or footage.is_movie(self.path)
+        is_footage = self.is_sequence or is_movie(self.path)
         return (footage.load_footage if is_footage else load.load)(context.scene, self.path)
 
     def done(self, context: Any, warning: Any) -> None:

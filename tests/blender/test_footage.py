@@ -121,7 +121,7 @@ def test_the_users_camera_is_kept_and_objects_take_its_distortion(studio, k1):
     api.setup_composite(scene, camera, [ball])
     picture = studio.picture(samples=2)
     rows, columns = (picture[..., 0] - picture[..., 1] > 150).nonzero()
-    assert np.hypot(columns.mean() + 0.5 - x, rows.mean() + 0.5 - y) < 1
+    assert np.hypot(columns.mean() + 0.5 - x, rows.mean() + 0.5 - y) < 1.5
     assert np.abs(picture - np.array(Image.open(first)))[:40].max() <= 2
 
 

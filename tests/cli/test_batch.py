@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from soldnet.cli.batch.pictures import is_whole
 
 pytest.importorskip("bpy")
 PHOTO = Path(__file__).parents[1] / "data" / "street.jpg"
@@ -118,3 +119,20 @@ def test_layers_go_into_one_exr_whose_main_picture_is_the_render(tmp_path):
     shown, beauty = read_photo(path).pixels[..., 1], layers["beauty"].pixels[..., 1].clip(0, 1) ** (1 / 2.2)
     assert np.corrcoef(shown.ravel(), beauty.ravel())[0, 1] > 0.99
     assert batch(tmp_path, "jobs.csv", "--layers")[1][0] == "skipped"
+
+
+def test_a_movie_is_tracked_rendered_and_not_done_twice(tmp_path):
+    import bpy
+    import shots
+
+    frames = tmp_path / "frames"
+    frames.mkdir()
+    first = shots.save(frames, map(shots.frame, shots.views(4, pan=8)))
+    shots.encode(first, 4, fps=30).rename(tmp_path / "pan #1.mp4")
+    assert batch(tmp_path, ".")[1] == ["done"] and batch(tmp_path, ".")[1] == ["skipped"]
+    clip = bpy.data.movieclips.load(str(output := tmp_path / "out" / "pan #1-lit.mp4"))
+    assert (tuple(clip.size), clip.frame_duration, clip.fps) == ((120, 80), 4, 30)
+    bpy.data.movieclips.remove(clip)
+    assert is_whole(output)
+    output.write_bytes(output.read_bytes()[:-20])
+    assert not is_whole(output)
