@@ -9,6 +9,7 @@ import bpy
 
 from ...soldnet_addon import api, jobs
 from ..rendering import logged_to
+from .renders import render_timings
 from .timing import Cost, Timing, cold, fresh_copies, timed
 
 ENABLE = """
@@ -53,6 +54,10 @@ def _stills(photos: dict[int, Path], frames: list[int]) -> Iterator[Timing]:
     yield "a gain", _timed(lambda: api.edit(scene, sun_gain=cube.location.x), 15, move)
     yield "Set Up Composite on a new 24 MP photo", _timed(operators.setup_composite, 2, new_photo)
     yield "click after a move, with the composite", _timed(operators.estimate_lighting, before=move)
+    yield (
+        "turning the sun, with the composite",
+        _timed(lambda: api.edit(scene, sun_azimuth=cube.location.x * 99), 5, move),
+    )
     for length in frames:
         yield f"bake {length} frames", _timed(lambda length=length: operators.bake_lighting(frame_end=length), 0)
     things = [cube]
@@ -85,3 +90,6 @@ def operator_timings(photos: dict[int, Path], frames: list[int], log: Path) -> I
     with api.enabled():
         for timings in (_stills(photos, frames), _footage(photos[1], frames, log)):
             yield from ((f"Blender: {name}", cost) for name, cost in timings)
+        with logged_to(log):
+            renders = list(render_timings(photos[1], log.parent))
+        yield from ((f"Blender: {name}", cost) for name, cost in renders)

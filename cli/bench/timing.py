@@ -103,6 +103,14 @@ def api_timings(estimator: Estimator, photos: dict[int, Path], frames: list[int]
         lights = timed(lambda number=number: [one.panorama() for one in scene.at_points(rng.random((number, 2)))])
         yield f"API: each of {number} points at once", lights.each_of(number)
     yield "API: an edit", timed(lambda: scene.edit(sun_azimuth=40, sun_gain=2).at(0.5, 0.8).panorama(), 30)
+    yield (
+        "API: a photo with a known surface",
+        timed(lambda: estimator.estimate(small, pitch=0, surface=((0.5, 0.9), 0.2))),
+    )
+    yield "API: a photo and its geometry", timed(lambda: estimator.estimate(photos[1]).geometry, 2)
+    sharp = timed(lambda: estimator.estimate(photos[1]).at(0.5, 0.8).panorama(512), 2)
+    yield "API: a photo and a sharp map of 512 rows", sharp
+    yield "API: a further sharp map", timed(lambda: scene.at(0.5, rng.uniform(0.7, 1)).panorama(512))
 
     def pan(length: int) -> None:
         footage = Footage(estimator, length)
@@ -124,6 +132,7 @@ def command_timings(photos: dict[int, Path], device: str, renders: bool) -> Iter
         for size, path in photos.items():
             yield f"command: estimate, {size} MP", estimate(path)
         points = [f"--at={u},{v}" for u, v in np.random.default_rng(0).random((100, 2))]
+        yield "command: estimate, 1 MP, light alone (--height 64)", estimate(photos[1], "--height", 64)
         yield "command: estimate, 1 MP and 100 points", estimate(photos[1], *points)
         copies = list(islice(fresh_copies(photos[24]), 10))
         yield "command: estimate, 10 photos of 24 MP", estimate(*copies)
