@@ -61,7 +61,9 @@ def _sharp(scene: Any, light: Any) -> jobs.Job:
     lit = yield from jobs.ask(
         Light(still, (spot,), (wanted.edits,), wanted.donor_sources, ground), [photo, *wanted.stills]
     )
-    return panorama.turn(map_files.read_map(lit.spots[0].detail), lighting.view.yaw - lighting.yaw)
+    detail = lit.spots[0].detail
+    assert detail  # the spot has an eye
+    return panorama.turn(map_files.read_map(detail), lighting.view.yaw - lighting.yaw)
 
 
 def export_map(scene: Any, thing: Any, path: Path, height: int) -> jobs.Job:

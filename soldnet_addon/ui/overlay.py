@@ -1,5 +1,6 @@
 """What the click tools draw over the photo."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,7 +26,7 @@ class Sketch:
     label: str = ""
 
 
-def strokes(sketch: Sketch, view: View, region: Any, viewport: Any) -> list[tuple[np.ndarray, tuple[float, ...]]]:
+def strokes(sketch: Sketch, view: View, region: Any, viewport: Any) -> Sequence[tuple[np.ndarray, tuple[float, ...]]]:
     """(n, 2) lines in the region's pixels, each with its colour."""
 
     def pixels(*points: Point) -> np.ndarray:
