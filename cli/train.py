@@ -64,7 +64,9 @@ def add_parser(subparsers: Any) -> None:
     evaluate.add_argument("--dataset", type=Path, help="dataset folder, for cities")
     evaluate.add_argument("--split", choices=HELD_OUT_SPLITS, default="validation")
     evaluate.add_argument(
-        "--only", choices=SCORED_PARTS, help="single photos, pans across the panoramas, or reflections (default: all)"
+        "--only",
+        choices=SCORED_PARTS,
+        help="single photos, pans across the panoramas, reflections or shadows (default: all)",
     )
     evaluate.add_argument("--weights", type=Path)
     evaluate.add_argument("--device")

@@ -8,6 +8,7 @@ BLOCK = 16
 PLAINEST = 3  # the percentile of blocks that show nothing but grain
 ALIKE = 1.3  # and so does any with no more than this many times their variation
 ENOUGH = 0.12  # where a smaller share of the blocks are plain, clumps may well be a surface's own texture
+SLIGHT = 1.2  # levels of grain that are believed even then
 ROUNDING = 1 / 12  # the variance that whole levels add, as they will to the render
 SIZES = np.linspace(0.01, 1.5, 60)
 
@@ -45,5 +46,5 @@ def measure_grain(tiles: np.ndarray) -> Grain:
     size = float(np.interp(neighbours / variance, likeness, SIZES))
     own = max(variance - ROUNDING - shared, 0)
     if len(detail) < ENOUGH * len(blocks):
-        shared *= float(1 - max(neighbours / variance, 0)) ** 2
+        shared = max(shared * float(1 - max(neighbours / variance, 0)) ** 2, min(shared, SLIGHT**2))
     return Grain(shared**0.5 / 255, own**0.5 / 255, size)

@@ -13,10 +13,12 @@ DIMMEST_WHITE = 0.6
 KNEES = (0.48, 0.62)  # as shares of white: for highlights that fade into it, and for those that clip
 DARKEST = 0.02  # the percentile that counts as a photo's darkest
 DARKEST_SURFACE = 0.012  # even that reflects this share of what a middling one does
-NO_DARKS = (0.3, 0.5)  # as the darkest 3% spread over this share of the range, nothing in the photo is black
+NO_DARKS = (0.15, 0.3)  # as the darkest 3% spread over this share of the range, nothing in the photo is black
+CRUSHED = 0.005  # a tone curve may put black this far under 0
 MOST_TINT = 1.7  # a veil's strongest channel over its weakest
 BANDS = (0, 4, 8, 16, 32, 64, np.inf)  # of distance, in camera heights
 MIN_BAND_PIXELS = 300
+CONVINCING = 0.4  # haze must leave no more than this share of what flare alone fails to explain
 HAZES = np.concatenate([[0], np.geomspace(1e-4, 0.1, 40)])
 
 
@@ -60,9 +62,11 @@ def _under_the_darkest(levels: np.ndarray, distance: np.ndarray, floor: float, f
         return floor, 0
     darkest = np.maximum([np.percentile(levels[band], 5 * DARKEST) for band in bands], floor)
     darkest[darkest.argmin()] = floor
-    distances = [np.median(distance[band][levels[band] <= np.percentile(levels[band], 1)]) for band in bands]
+    distances = [np.median(distance[band][levels[band] <= np.percentile(levels[band], 5 * DARKEST)]) for band in bands]
     clear = np.exp(-np.outer(HAZES, distances))
     blacks = (far - (far - darkest) / np.maximum(clear, 1e-6)).min(1)
     misses = np.abs(np.sqrt((far - (far - blacks[:, None]) * clear).clip(0)) - np.sqrt(darkest)).sum(1)
-    best = np.where(blacks >= -1e-6, misses, np.inf).argmin()
+    best = np.where(blacks >= -CRUSHED, misses, np.inf).argmin()
+    if misses[best] > CONVINCING * misses[0]:  # far things may simply be pale
+        return floor, 0
     return max(float(blacks[best]), 0), float(HAZES[best])

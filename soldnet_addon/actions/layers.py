@@ -12,7 +12,6 @@ from ...model_core import SoldNetError
 from ...model_core.files import written_whole
 from .. import compat
 from ..rig import hand_off, wiring
-from ..scene import colour_spaces
 from ..scene.plate import Plate
 from . import live, look
 from .transaction import open_scene
@@ -71,8 +70,8 @@ def _group_the_sun(undo: ExitStack, scene: Any, layer: Any) -> None:
 def _checked_nodes(scene: Any, path: Path) -> tuple[Any, Any]:
     if path.suffix.lower() != ".exr":
         raise SoldNetError(f"Layers are written as an .exr file, unlike '{path.name}'")
-    if not path.parent.is_dir() or path.is_dir():
-        raise SoldNetError(f"Cannot write '{path}': its folder is missing, or it is a folder itself")
+    if path.is_dir():
+        raise SoldNetError(f"Cannot write '{path}': it is a folder")
     open_scene(scene)
     look.require_composite(scene)
     live.catch_up(scene)
@@ -84,18 +83,23 @@ def _checked_nodes(scene: Any, path: Path) -> tuple[Any, Any]:
 
 def export_layers(scene: Any, path: Path) -> None:
     composite, source = _checked_nodes(scene, path)
+    try:
+        with written_whole(path) as partial, tempfile.TemporaryDirectory() as folder:
+            partial.touch()  # a place that cannot be written to is found out before the render
+            shutil.move(_render_layers(scene, composite, source, Path(folder)), partial)
+    except OSError as error:
+        raise SoldNetError(f"Cannot write '{path}': {error.strerror or error}") from error
+
+
+def _render_layers(scene: Any, composite: Any, source: Any, folder: Path) -> Path:
     tree, plate = source.id_data, Plate.of(scene, scene.soldnet.camera)
     with ExitStack() as undo:
-        folder = Path(undo.enter_context(tempfile.TemporaryDirectory()))
         _set(undo, scene.soldnet, sun_in_map=False)  # or the sun would be part of the sky
         _set(undo, scene.render, use_compositing=True)
-        for node in [
-            node for node in tree.nodes if node.type == "OUTPUT_FILE"
-        ]:  # they would overwrite the user's files
-            _set(undo, node, mute=True)
+        for node in [node for node in tree.nodes if node.type == "OUTPUT_FILE"]:
+            _set(undo, node, mute=True)  # or it would overwrite the user's files
         unhidden = bpy.data.images.load(str(_unhidden(scene, source, folder / "unhidden")))
         undo.callback(bpy.data.images.remove, unhidden)
-        unhidden.colorspace_settings.name = colour_spaces.working()
         _group_the_sun(undo, scene, scene.view_layers[source.layer])
         group = hand_off.group(plate, unhidden)
         undo.callback(bpy.data.node_groups.remove, group)
@@ -105,6 +109,4 @@ def export_layers(scene: Any, path: Path) -> None:
         for output, socket in zip((*composite.outputs[1:4], *passes), node.inputs, strict=True):
             tree.links.new(output, socket)
         layers = dict(zip(hand_off.LAYERS, node.outputs, strict=True))
-        written = _render_to_file(scene, tree, folder / "layers", layers, is_multilayer=True)
-        with written_whole(path) as partial:
-            shutil.move(written, partial)
+        return _render_to_file(scene, tree, folder / "layers", layers, is_multilayer=True)

@@ -17,7 +17,6 @@ from .crops import expose
 from .measures import NORMALS, has_clear_sun, light_error, scene_sun_errors, sun_direction, true_irradiance
 from .observations import Observations
 from .photo_scores import score_shade
-from .shadow_scores import score_shadow
 from .shape_scores import score_geometry
 
 EDGE_MARGIN = 4  # mask cells around a ground point that must agree with it
@@ -81,8 +80,6 @@ def score_cities(estimator: Estimator, records: Iterable[Record], found: Observa
             found.add(record["place"], city_sun=scene_sun_errors(scene, record)["sun"], **shadow)
         if "distance" in record:
             score_geometry(scene.geometry, record, found)
-            if has_clear_sun(record):
-                score_shadow(scene, record, gain, found)
         shaded += _score_probes(scene, record, gain, found)
     # The surroundings of a shaded spot elsewhere show how much a spot's own are worth.
     for index, probed in enumerate(shaded):

@@ -16,6 +16,7 @@ from .observations import Observations
 from .panorama_scores import score_panorama
 from .photo_scores import score_photos
 from .reflection_scores import Judge, score_reflections
+from .shadow_scores import score_shadows
 
 
 def evaluate(
@@ -40,6 +41,8 @@ def evaluate(
             score_reflections(estimator, judge, record, found)
     if dataset and "photos" in parts:
         score_cities(estimator, tqdm(shards.read_all(dataset, split, "city-*"), desc="city views"), found)
+    if dataset and "shadows" in parts:
+        score_shadows(estimator, tqdm(shards.read_all(dataset, split, "city-*"), desc="shadows"), found)
     if data and "photos" in parts and split == "test" and (data / "photos" / "points.csv").exists():
         score_photos(estimator, data / "photos", found)
     if not found:

@@ -1,13 +1,17 @@
 """The colour of a matched shadow, against a real one on the same ground in a city view."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import torch
 from torch.nn import functional as F
 
-from ...model_core import colour
+from ...model_core import Camera, Estimator, colour
 from ...model_core.look.measuring import Measured, rendered_shade
-from ...model_core.scene import Scene
+from ..data import shards
 from ..data.shards import Record
+from .crops import expose
+from .measures import has_clear_sun
 from .observations import Observations
 
 NEAR_EDGE = 6  # pixels from a shadow's edge within which its two sides are compared
@@ -39,11 +43,13 @@ def real_shadow(record: Record, rays: np.ndarray) -> tuple[tuple[float, float], 
     return point, sunny, sunny * np.median(light[shaded], 0) / np.median(light[lit], 0)
 
 
-def score_shadow(scene: Scene, record: Record, gain: float, found: Observations) -> None:
+def _score(estimator: Estimator, record: Record, found: Observations) -> None:
     """The largest difference over the channels, in sRGB levels. The shadow is worked out, and not rendered."""
-    if not (real := real_shadow(record, scene.camera.ray_grid(*record["distance"].shape))):
+    camera = Camera(**record["camera"])
+    if not (real := real_shadow(record, camera.ray_grid(*record["distance"].shape))):
         return
-    (u, v), sunny, shaded = real
+    ((u, v), sunny, shaded), (photo, gain) = real, expose(np.random.default_rng(record["view"]), record["photo"])
+    scene = estimator.estimate(photo, camera.hfov, camera.pitch, camera.roll)
     measured, light, sunny = Measured.of(scene), scene.at(u, v), np.minimum(gain * sunny, 1)
     black, rendered = np.minimum(measured.look.veil.black, sunny), rendered_shade(light)
 
@@ -52,3 +58,9 @@ def score_shadow(scene: Scene, record: Record, gain: float, found: Observations)
 
     matched = black + (sunny - black) * np.exp(rendered * measured.shadow_exponent(light, u, v))
     found.add(record["place"], shadow_colour=error(matched), unmatched_shadow=error(sunny * np.exp(rendered)))
+
+
+def score_shadows(estimator: Estimator, records: Iterable[Record], found: Observations) -> None:
+    for record in records:
+        if "distance" in record and has_clear_sun(record):
+            _score(estimator, shards.unpacked(record), found)
