@@ -11,6 +11,7 @@ from . import colour, panorama
 from .camera import View
 from .errors import SoldNetError
 from .estimator import READ_SIDE, Estimator, sun_gate
+from .light import clouds
 from .light.relight import Daylight
 from .lighting import Sun
 from .photo import Photo, as_photo
@@ -20,6 +21,7 @@ from .sun import sun_position
 
 MAX_KEYS = 32  # frames that go through the network and stay in memory
 THUMBNAIL = 96
+CLEAR = 0.85  # of the sun
 MIN_OVERLAP, MAX_AGE = 0.6, 12  # a frame is metered against an earlier one while it shares this much with it
 
 
@@ -39,24 +41,33 @@ def spread(count: int, most: int) -> np.ndarray:
 
 
 class Footage:
-    """Add `frames` frames in order, then read `sun`, `exposures` and `keys`."""
+    """Add `frames` frames in order, then read `sun`, `exposures`, `sunshine` and `keys`."""
 
     def __init__(self, estimator: Estimator, frames: int) -> None:
-        self.exposures: list[float] = []  # each frame's gain, relative to the first
+        self._metered: list[float] = []  # each frame's brightness, relative to the first
         self._estimator, self._wanted = estimator, set(spread(frames, MAX_KEYS).tolist())
         self._read: list[Key] = []
         self._waiting: list[tuple[int, View, Photo]] = []  # until they fill a batch
         self._reference: tuple[int, View, np.ndarray] | None = None
 
+    def __len__(self) -> int:
+        return len(self._metered)
+
+    @property
+    def next_side(self) -> int:
+        """The size that the next frame is read at. Most are only metered."""
+        return READ_SIDE if len(self) in self._wanted else THUMBNAIL
+
     def add(self, frame: Any, view: View) -> None:
         """`frame` is as `Estimator.estimate` takes it, and `view` is its tracked camera."""
-        index = len(self.exposures)
-        photo = as_photo(frame, READ_SIDE if index in self._wanted else THUMBNAIL)
+        index = len(self)
+        photo = as_photo(frame, self.next_side)
         thumbnail = colour.luminance(colour.bytes_to_linear(as_photo(photo, THUMBNAIL).pixels))
-        self.exposures.append(self._meter(index, view, thumbnail))
+        self._metered.append(self._meter(index, view, thumbnail))
         if index in self._wanted:
             self._waiting.append((index, view, photo))
-            self.__dict__.pop("keys", None)
+        for stale in ("keys", "_weather"):
+            self.__dict__.pop(stale, None)
         if len(self._waiting) >= self._estimator.batch_size:
             self._read_waiting()
 
@@ -83,11 +94,42 @@ class Footage:
             pairs = np.stack([thumbnail[shared], resample(earlier_thumbnail, u[shared], v[shared])])
             now, before = pairs[:, (pairs.min(0) > 0.01) & (pairs.max(0) < 0.6)]
             measured = len(now) > 50
-            exposure = self.exposures[earlier] * float(np.median(now / before)) if measured else self.exposures[-1]
+            exposure = self._metered[earlier] * float(np.median(now / before)) if measured else self._metered[-1]
             renew = not measured or shared.mean() < MIN_OVERLAP or index - earlier >= MAX_AGE
         if renew:
             self._reference = index, view, thumbnail
         return exposure
+
+    @cached_property
+    def _weather(self) -> tuple[list[float], list[float]]:
+        keys = self.unfused
+        if not (found := keys and clouds.follow([clouds.Shown(key.view, key.scene, key.pixels) for key in keys])):
+            return self._metered, [1.0]
+        known = np.isfinite(found[0])
+        indices, frames, metered = (
+            np.array([key.index for key in keys])[known],
+            range(len(self)),
+            np.array(self._metered),
+        )
+        # The meter took the cloud for a change of exposure.
+        exposures = metered * np.interp(frames, indices, found[1][known] / metered[indices])
+        return (exposures / exposures[0]).tolist(), np.interp(frames, indices, found[0][known]).tolist()
+
+    @property
+    def exposures(self) -> list[float]:
+        """Each frame's gain, relative to the first."""
+        return self._weather[0]
+
+    @property
+    def sunshine(self) -> list[float]:
+        """Each frame's share of the sun, if a cloud passes over it; or else just one 1."""
+        return self._weather[1]
+
+    @property
+    def _clear(self) -> list[Key]:
+        """The frames that show the place with its sun out, if any do."""
+        shares = np.broadcast_to(self.sunshine, len(self))
+        return [key for key in self.unfused if shares[key.index] > CLEAR]
 
     @property
     def sun(self) -> Sun:
@@ -97,10 +139,10 @@ class Footage:
 
     @cached_property
     def keys(self) -> list[Key]:
-        """The frames that were read, all under the fused light, in the first frame's exposure."""
+        """The clear frames that were read, all under the fused light, in the first frame's exposure."""
         if not self.unfused:
             raise SoldNetError("The footage has no frames")
-        scenes, yaws = [key.scene for key in self.unfused], [key.view.yaw for key in self.unfused]
+        scenes, yaws = [key.scene for key in self._clear], [key.view.yaw for key in self._clear]
         sweep = min(float(np.ptp(np.unwrap(yaws, period=360))), 360) / scenes[0].camera.hfov
         distribution = sun_position.combine([scene.sun_distribution for scene in scenes], yaws, 1 + sweep)
         cells = panorama.directions(*distribution.shape).reshape(-1, 3)
@@ -123,11 +165,11 @@ class Footage:
             source = f"{len(scenes)} frames" if len(scenes) > 1 else key.scene.sun_source
             return replace(key, scene=replace(scene, sun_source=source))
 
-        return [fused(key) for key in self.unfused]
+        return [fused(key) for key in self._clear]
 
     def _mean_daylight(self, sun_weights: np.ndarray, weather: float) -> Daylight:
-        lights = [key.scene.daylight for key in self.unfused]
-        exposures = np.array([[self.exposures[key.index]] for key in self.unfused])
+        lights = [key.scene.daylight for key in self._clear]
+        exposures = np.array([[self.exposures[key.index]] for key in self._clear])
 
         def level(values: list[np.ndarray], weights: np.ndarray | None = None) -> np.ndarray:
             return np.exp(np.average(np.log(values / exposures), 0, weights)).astype(np.float32)

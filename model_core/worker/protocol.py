@@ -136,6 +136,7 @@ class Lit:
     exposures: tuple[float, ...]  # for each frame
     disagreement: float  # degrees between the view's camera and the photo's
     laid: Laid | None
+    sunshine: tuple[float, ...] = (1,)  # for each frame, if a cloud passes: the share of the sun that it leaves
 
 
 @dataclass(frozen=True, eq=False)
@@ -211,8 +212,11 @@ class FindPoint(Request[np.ndarray]):
 
 
 @dataclass(frozen=True, eq=False)
-class AddFrame(Request[None]):
-    """Frame 0 begins new footage, which a `Light` with no still then uses."""
+class AddFrame(Request[int]):
+    """Frame 0 begins new footage, which a `Light` with no still then uses.
+
+    The reply is the longest side at which the next frame is needed.
+    """
 
     source: Source
     content: Content

@@ -91,10 +91,11 @@ class Service:
         )
         return Loaded(plate, notes, sight.camera, photo.height, sight.doubt or "")
 
-    def _add_frame(self, request: AddFrame) -> None:
+    def _add_frame(self, request: AddFrame) -> int:
         if request.index == 0 or not self._footage:
             self._footage = Footage(self._estimator, request.frames)
         self._footage.add(cache.decode(request.source, request.content), request.view)
+        return self._footage.next_side
 
     def _light(self, request: Light) -> Lit:
         donors = replies.Lent(self._pictures.donors(request.donors), self._pictures.reflected(request.donors))
@@ -105,6 +106,7 @@ class Service:
                 return replies.lit_bake(request, [key], [1.0], picture, donors)
             return replies.lit_still(request, key, picture, donors)
         footage, self._footage = self._footage, None
-        if not footage or len(footage.exposures) != len(request.edits):
+        if not footage or len(footage) != len(request.edits):
             raise SoldNetError("The estimator was restarted while it read the footage. Try again")
-        return replies.lit_bake(request, footage.keys, footage.exposures, None, donors)
+        lit = replies.lit_bake(request, footage.keys, footage.exposures, None, donors)
+        return replace(lit, sunshine=tuple(footage.sunshine))

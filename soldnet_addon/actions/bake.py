@@ -10,6 +10,7 @@ from ...model_core.worker.protocol import AddFrame, Light
 from .. import jobs
 from ..rig import assembly, controls
 from ..scene import placement, sources, state, unseen
+from ..scene.frames import FRAME_SIDE, reader
 from ..scene.plate import Plate
 from ..scene.stored import Lighting
 from . import inputs, keeping, shaping
@@ -23,11 +24,11 @@ def _walk(plate: Plate, things: Sequence[Any], chosen: Sequence[Any], frames: ra
     """Go through the frames, sending footage to the worker. The result is each frame's placements and edits."""
     scene, ground = plate.scene, inputs.ground_height(plate.scene, plate.camera)
     view, turn = plate.view(placement.evaluated(scene))
-    walked, edits = [], []
+    walked, edits, side = [], [], FRAME_SIDE
     never_seen: dict[Any, SoldNetError | None] = dict.fromkeys(chosen)
     with ExitStack() as stack:
         stack.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
-        read = stack.enter_context(sources.frame_reader(plate)) if plate.is_footage else None
+        read = stack.enter_context(reader(plate)) if plate.is_footage else None
         for index, frame in enumerate(frames):
             if read or index % FRAMES_PER_REPORT == 0:
                 yield f"Frame {index + 1} of {len(frames)}"
@@ -45,7 +46,7 @@ def _walk(plate: Plate, things: Sequence[Any], chosen: Sequence[Any], frames: ra
                     never_seen[thing] = error
             if read:
                 source = sources.Frame(plate, frame, turn).describe()
-                yield from jobs.ask(AddFrame(source, read(frame), now, index, len(frames)))
+                side = yield from jobs.ask(AddFrame(source, read(frame, side), now, index, len(frames)))
     for error in filter(None, never_seen.values()):
         raise error
     return walked, edits
@@ -99,6 +100,7 @@ def bake(
             disagreement=0,
             applied=wanted.applied,
             exposures=lit.exposures,
+            sunshine=lit.sunshine,
             frames=(start, end),
             shadow=still.shadow,
             surface=still.surface,

@@ -11,9 +11,9 @@ from ...model_core import Camera, SoldNetError, panorama
 from ...model_core.camera import View
 from ...model_core.geometry.mesh import Mark
 from ...model_core.worker.protocol import Point
-from .. import jobs
+from .. import compat, jobs
 from ..rig import assembly, shape
-from ..scene import cameras, framing, placement
+from ..scene import cameras, framing, placement, state
 from ..scene.plate import Plate
 from ..scene.state import ROLE
 from . import arrange, inputs, refresh, shaping, upkeep
@@ -77,8 +77,8 @@ def _placed(scene: Any, view: View, ground: float) -> list[tuple[Any, np.ndarray
     ]
 
 
-def _movable_camera(scene: Any, plate: Plate) -> Any:
-    if plate.camera.animation_data or plate.camera.constraints:
+def _movable_camera(scene: Any, plate: Plate, may_have_our_path: bool = False) -> Any:
+    if state.is_rigged(plate.camera) or (plate.camera.animation_data and not may_have_our_path):
         raise SoldNetError(f"The camera '{plate.camera.name}' is animated or constrained, so it cannot be corrected")
     return framing.own_camera(scene, plate.camera)
 
@@ -87,12 +87,16 @@ def raise_camera(scene: Any, changes: Transaction, plate: Plate, height: float) 
     """Give the camera a height above the ground. Objects keep their place in the picture, and stand-ins their size."""
     view = plate.view(placement.evaluated(scene))[0]
     ground = inputs.ground_height(scene, plate.camera) or 0
-    camera, pivot = _movable_camera(scene, plate), Vector((*view.position[:2], ground))
+    camera, pivot = _movable_camera(scene, plate, may_have_our_path=True), Vector((*view.position[:2], ground))
     if (factor := height / max(view.position[2] - ground, 1e-9)) < 1e6:
         scaling = Matrix.Translation(pivot) @ Matrix.Scale(factor, 4) @ Matrix.Translation(-pivot)
         for thing, foot in _placed(scene, view, ground):
             shift = Matrix.Translation(scaling @ Vector(foot) - Vector(foot))
             changes.move(thing, (scaling if placement.stands_for_the_photo(thing) else shift) @ thing.matrix_world)
+        for curve in [curve for curve in compat.keyframed_curves(camera) if curve.data_path == "location"]:
+            centre = pivot[curve.array_index]
+            for point in curve.keyframe_points:
+                changes.set(point, "co", Vector((point.co.x, centre + factor * (point.co.y - centre))))
     changes.move(camera, Matrix.Translation((0, 0, ground + height - view.position[2])) @ camera.matrix_world)
 
 

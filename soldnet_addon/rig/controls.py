@@ -24,7 +24,7 @@ DEFAULTS = {
     "fix_visibility": False,
     "sun_visibility": 1.0,
 } | {name: slider.default for name, slider in look_sliders.SLIDERS.items()}
-CURVES = ("footage_exposure", "spot_visibility")  # estimated, and baked where they change
+CURVES = ("footage_exposure", "footage_sun", "spot_visibility")  # estimated, and baked where they change
 EXPOSURE = "pow(2,exposure)*footage_exposure"
 _SLIDERS = {"sun_gain": (0, 4), "sky_gain": (0, 4), "exposure": (-3, 3), "sun_visibility": (0, 1)}
 _VARIABLE = re.compile(rf"\b({'|'.join((*DEFAULTS, *CURVES))})(\d?)\b")
@@ -54,7 +54,8 @@ def add(scene: Any) -> None:
         else:
             look.update(description="Set the sun's visibility yourself, for every object")
     own = scene.soldnet
-    for name, values in zip(CURVES, (own.lighting.exposures, own.lights[0].standing.visibility), strict=True):
+    curves = own.lighting.exposures, own.lighting.sunshine, own.lights[0].standing.visibility
+    for name, values in zip(CURVES, curves, strict=True):
         scene[key(name)] = float(values[0])
         follow_curve(scene, scene, path(name), values)
 
@@ -129,15 +130,15 @@ def gains(scene: Any) -> list[np.ndarray]:
     """What the drivers of `gain` now give: an RGB factor for the sky, and one for the sun."""
     level = 2 ** scene[key("exposure")] * at_frame(scene, scene.soldnet.lighting.exposures)
     factors = []
-    for kind in ("sky", "sun"):
+    for kind, share in (("sky", 1), ("sun", at_frame(scene, scene.soldnet.lighting.sunshine))):
         light, tint = _light(scene, kind), np.array(scene[key(f"{kind}_tint")])
         tinted = edits.tinted(light, tint, "tint") / np.maximum(light, 1e-9) if tint.any() else tint
-        factors.append((level * scene[key(f"{kind}_gain")] * tinted).astype(np.float32))
+        factors.append((level * share * scene[key(f"{kind}_gain")] * tinted).astype(np.float32))
     return factors
 
 
 def strength(kind: str) -> str:
-    return f"{kind}_gain*{EXPOSURE}"
+    return f"{kind}_gain*{EXPOSURE}" + ("*footage_sun" if kind == "sun" else "")
 
 
 def tinted(scene: Any, kind: str, weights: Sequence[float]) -> str:

@@ -66,6 +66,7 @@ def give_path(camera: Any, poses: np.ndarray) -> None:
             points = np.column_stack([1 + np.arange(len(values)), values[:, curve.array_index]])
             curve.keyframe_points.add(len(points) - 1)
             curve.keyframe_points.foreach_set("co", points.ravel())
+            curve.keyframe_points.foreach_set("interpolation", [1] * len(points))  # linear
             curve.update()
 
 

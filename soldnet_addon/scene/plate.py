@@ -8,6 +8,7 @@ import numpy as np
 
 from ...model_core import SoldNetError
 from ...model_core.camera import View
+from .. import compat
 from . import colour_spaces, hdr_video, ledger, movies, sources
 from .state import is_rigged
 
@@ -66,6 +67,17 @@ class Plate:
     @property
     def is_footage(self) -> bool:
         return self.picture.source in ("MOVIE", "SEQUENCE")
+
+    @property
+    def has_one_viewpoint(self) -> bool:
+        """A photo, or footage whose camera is locked off or only turns."""
+        camera, animation = self.camera, self.camera.animation_data
+        if not self.is_footage:
+            return True
+        if camera.parent or camera.constraints or (animation and (animation.drivers or animation.nla_tracks)):
+            return False
+        curves = [curve for curve in compat.keyframed_curves(camera) if "location" in curve.data_path]
+        return all(len({point.co.y for point in curve.keyframe_points}) <= 1 for curve in curves)
 
     @property
     def doubt(self) -> str:

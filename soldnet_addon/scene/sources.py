@@ -2,10 +2,7 @@
 
 import hashlib
 import os
-import tempfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -16,12 +13,11 @@ import numpy as np
 
 from ...model_core import SoldNetError, colour, records
 from ...model_core.worker.protocol import Content, Notes, Role, Source
-from .. import compat
-from . import colour_spaces, movies
+from . import colour_spaces, frames, movies
+from .frames import FRAME_SIDE
 from .state import ROLE
 
 NOTES = "soldnet_notes"  # the custom property of a loaded photo's image
-FRAME_SIDE = 768
 
 
 def notes(image: Any) -> Notes | None:
@@ -133,41 +129,5 @@ class Frame:
         return Source(key, f"{picture.name}, frame {self.number}", self.turn)
 
     def content(self) -> bytes:
-        with frame_reader(self.plate) as read:
-            return read(self.number)
-
-
-@contextmanager
-def frame_reader(plate: Any) -> Iterator[Any]:
-    """Yield a function from a frame number to a small PNG. Only the compositor can reach a movie's frames."""
-    scene = bpy.data.scenes.new("SOLD-Net Frames")
-    try:
-        render, scale = scene.render, min(1, FRAME_SIDE / max(plate.size))
-        render.resolution_x, render.resolution_y = (max(4, round(side * scale)) for side in plate.size)
-        render.engine, render.dither_intensity, shown = "CYCLES", 0, colour_spaces.output()
-        scene.display_settings.display_device, scene.view_settings.view_transform = shown.display, shown.view
-        compat.set_still_format(render.image_settings, "PNG")
-        render.image_settings.compression, render.image_settings.color_mode = 0, "RGB"
-        tree, result = compat.start_compositor(scene)
-        for node in [node for node in tree.nodes if node.type == "R_LAYERS"]:
-            tree.nodes.remove(node)
-        fit = tree.nodes.new("CompositorNodeScale")
-        compat.scale_to_render(fit, "STRETCH")
-        tree.links.new(plate.add_node(tree).outputs[0], fit.inputs[0])
-        straight = fit.outputs[0]
-        if movies.is_distorted(plate.picture):
-            straight = compat.distorted(tree, straight, plate.picture, "UNDISTORT")
-        tree.links.new(colour_spaces.encoded(tree, straight, shown), result)
-        with tempfile.TemporaryDirectory() as folder:
-            render.filepath = str(path := Path(folder, "frame.png"))
-
-            def read(number: int) -> bytes:
-                scene.frame_current = number
-                with bpy.context.temp_override(scene=scene):
-                    bpy.ops.render.render(write_still=True, scene=scene.name)
-                return path.read_bytes()
-
-            yield read
-    finally:
-        compat.stop_compositor(scene)
-        bpy.data.scenes.remove(scene)
+        with frames.reader(self.plate) as read:
+            return read(self.number, FRAME_SIDE)

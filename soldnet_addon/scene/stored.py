@@ -51,6 +51,7 @@ class Lighting:
     ground: Ground | None = None  # None with no composite
     shaped: str = ""  # the key of the stand-in mesh, if there is one
     marks: tuple[Mark, ...] = ()
+    sunshine: tuple[float, ...] = (1,)  # one, or for each baked frame the share of the sun that clouds leave
     surface: KnownSurface | None = None
 
     def still(self, source: Source) -> Still:

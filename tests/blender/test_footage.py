@@ -66,6 +66,8 @@ def test_a_placed_object_stays_on_its_spot(studio, kind):
     assert bool(camera.animation_data) == (kind != "locked")
     assert (solved[0].position != solved[-1].position) == (kind == "moving")
     assert solved[0].position[2] == pytest.approx(1.6) and abs(solved[0].camera.pitch - views[0].camera.pitch) < 5
+    studio.state.camera_height *= 2
+    assert shots.slip(views, solved := solved_views(studio.scene)) < 2 and solved[0].position[2] == pytest.approx(3.2)
 
 
 def test_three_clicks_light_a_movie_and_restore_takes_it_back(studio):
@@ -78,7 +80,7 @@ def test_three_clicks_light_a_movie_and_restore_takes_it_back(studio):
     assert (scene.frame_start, scene.frame_end, scene.frame_current, scene.render.fps) == (1, 5, 5, 30)
     studio.stand(ball, (0.5, 0.85))
     bpy.ops.soldnet.bake_lighting(composite=True)
-    assert studio.state.lighting.frames == (1, 5)
+    assert studio.state.lighting.frames == (1, 5) and studio.state.shape
     change = np.abs(studio.picture(samples=1) - np.array(Image.open(first.with_name("shot_0005.png")))).mean(-1)
     assert change[:60].mean() < 5 and change[120:135, 115:125].mean() > 15
 
@@ -123,6 +125,28 @@ def test_the_users_camera_is_kept_and_objects_take_its_distortion(studio, k1):
     rows, columns = (picture[..., 0] - picture[..., 1] > 150).nonzero()
     assert np.hypot(columns.mean() + 0.5 - x, rows.mean() + 0.5 - y) < 1.5
     assert np.abs(picture - np.array(Image.open(first)))[:40].max() <= 2
+
+
+def test_the_light_follows_a_cloud_over_the_sun(studio):
+    """The sunlit ground fades to the shade's level and back, while the exposure stays as it is."""
+    scene, photo = studio.scene, colour.bytes_to_linear(np.array(Image.open(studio.photo)))
+    ground, shares = photo[140:], [1, 1, 0.5, 0, 0, 1]
+    shade = np.quantile(ground.mean(-1), 0.15)
+    clouded = ground * np.minimum(1, 1.5 * shade / ground.mean(-1, keepdims=True))
+    frames = [np.concatenate([photo[:140], clouded + share * (ground - clouded)]) for share in shares]
+    camera = api.load_footage(
+        scene, shots.save(studio.folder, map(Image.fromarray, map(colour.linear_to_bytes, frames)))
+    )
+    ball = studio.ball(studio.sun)
+    api.bake_lighting(scene, camera, [ball])
+    suns, energies = [], []
+    for frame in range(1, 7):
+        scene.frame_set(frame)
+        suns.append(api.light_of(scene, ball).sun.irradiance.mean())
+        energies.append(studio.state.sun.evaluated_get(placement.evaluated(scene)).data.energy)
+    assert np.divide(suns, suns[0]) == pytest.approx(shares, abs=0.25) and suns[1] == pytest.approx(suns[0])
+    assert np.divide(energies, energies[0]) == pytest.approx(np.divide(suns, suns[0]), abs=1e-3)
+    assert studio.state.lighting.exposures == pytest.approx([1] * 6, abs=0.05)
 
 
 def in_hdr(picture, transfer):
