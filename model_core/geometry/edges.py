@@ -34,7 +34,9 @@ def _choose(nearness: Tensor, colours: Tensor, places: Tensor, shown: Tensor, re
     down, across = (rows + 0.5 - places[:, :1]).square(), (columns + 0.5 - places[:, 1:]).square()
     apart = (down[:, :, None] + across[:, None]).flatten(1) / (reach * PLACE_SPREAD) ** 2
     cells = (rows[:, :, None] * nearness.shape[1] + columns[:, None]).flatten(1)
-    unlike = sum((plane.take(cells) - own[:, None]).square() for plane, own in zip(colours, shown, strict=True))
+    unlike = torch.zeros_like(apart)
+    for plane, own in zip(colours, shown, strict=True):
+        unlike += (plane.take(cells) - own[:, None]).square()
     weights = (-0.5 * apart).exp() / (1 + unlike / COLOUR_SPREAD**2).square()
     order = nearness.take(cells).argsort(1)
     totals = weights.gather(1, order).cumsum(1)

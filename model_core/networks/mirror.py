@@ -4,9 +4,6 @@ import torch
 from torch import Tensor
 
 from .photo_net import SUN_GRID, Reading
-from .shape_net import Shape
-
-DOUBT_PER_GAP = 5  # logits of sureness that a gap in log distance costs
 
 
 def with_mirror_images(images: Tensor) -> Tensor:
@@ -39,12 +36,3 @@ def merge_readings(both: Reading) -> Reading:
         sun_irradiance=(own.sun_irradiance * other.sun_irradiance).sqrt(),
         visibility_logits=(own.visibility_logits + other.visibility_logits.flip(3)) / 2,
     )
-
-
-def merge_shapes(both: Shape) -> Shape:
-    """The shape of each photo. Where the two witnesses disagree, it is less sure."""
-    own, other = Shape(*(maps[::2] for maps in both)), Shape(*(maps[1::2].flip(3) for maps in both))
-    other = other._replace(normals=torch.cat([-other.normals[:, :1], other.normals[:, 1:]], 1))
-    merged = Shape(*((first + second) / 2 for first, second in zip(own, other, strict=True)))
-    doubt = (DOUBT_PER_GAP * (own.log_distance - other.log_distance).abs() - 1).clamp(min=0)
-    return merged._replace(sure_logits=merged.sure_logits - doubt)
