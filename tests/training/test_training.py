@@ -167,7 +167,8 @@ def test_the_papers_page_is_written_with_every_table(dataset, tmp_path, monkeypa
 
 @pytest.mark.parametrize("kind", ["mps", "cuda"])
 @pytest.mark.parametrize("name", STAGES)
-def test_a_training_step_keeps_to_an_accelerators_rules(dataset, name, kind):
+def test_a_training_step_keeps_to_an_accelerators_rules(dataset, name, kind, monkeypatch):
+    monkeypatch.setattr(fit, "_kept", lambda name, run, source, network: source)
     stage = fit._build(name, fit.Run(dataset, weights.SHIPPED, size="compact", steps=1, batch_size=1, workers=0))
     batch = default_collate([sample for sample, _ in stage.sources[0](np.random.default_rng(0), 1)])
     with StandIn(kind) as device:

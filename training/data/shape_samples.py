@@ -24,7 +24,7 @@ OTHER_WEIGHT = 0.3
 
 def _crop(rng: np.random.Generator, source: Camera, aspect: float) -> tuple[Camera, float]:
     """A camera and its yaw, that see only what the source camera saw. A narrow strip keeps near the horizon."""
-    spare = max(source.hfov / source.aspect - source.hfov / aspect, 0) / 2
+    spare = max(np.degrees(np.arctan(source.frame[1] / 2) - np.arctan(source.frame[0] / aspect / 2)), 0)
     pitch = np.clip(rng.normal(-2, 5), source.pitch - spare, source.pitch + spare)
     camera, yaw = replace(source, aspect=aspect, pitch=float(pitch)), 0.0
     if rng.random() < 0.6:
