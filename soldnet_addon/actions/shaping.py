@@ -19,7 +19,7 @@ def marks(scene: Any, plate: Plate) -> tuple[Mark, ...]:
 
 def applies(scene: Any, plate: Plate, view: View, ground: float | None) -> bool:
     """The shape is of one viewpoint, and a camera that is not above the ground gives it no scale."""
-    return scene.soldnet.use_shape and plate.has_one_viewpoint and ground is not None and view.position[2] > ground
+    return scene.soldnet.use_shape and plate.can_have_shape and ground is not None and view.position[2] > ground
 
 
 def fetch(scene: Any, plate: Plate, still: Still, ground: float | None, clicks: tuple[Mark, ...]) -> jobs.Job:

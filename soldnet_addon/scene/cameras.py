@@ -149,5 +149,7 @@ def delete_unused_photos() -> None:
     spare = [one for one in bpy.data.objects if one.get(ROLE) == "camera" and not one.users_scene and one not in held]
     bpy.data.batch_remove([*spare, *(one.data for one in spare if one.data.users == 1)])
     loaded = [image for image in bpy.data.images if sources.NOTES in image]
-    loaded += [block for block in (*bpy.data.movieclips, *bpy.data.actions) if ROLE in block]
+    loaded += [action for action in bpy.data.actions if ROLE in action]
     bpy.data.batch_remove([block for block in loaded if not block.users])
+    if clips := [clip for clip in bpy.data.movieclips if ROLE in clip]:  # whose users Blender 5 miscounts
+        bpy.data.batch_remove([clip for clip, users in bpy.data.user_map(subset=clips).items() if not users])

@@ -69,12 +69,13 @@ class Plate:
         return self.picture.source in ("MOVIE", "SEQUENCE")
 
     @property
-    def has_one_viewpoint(self) -> bool:
-        """A photo, or footage whose camera is locked off or only turns."""
+    def can_have_shape(self) -> bool:
+        """A photo, or footage whose camera is locked off or only turns. A straightened frame is not all of the picture."""
         camera, animation = self.camera, self.camera.animation_data
         if not self.is_footage:
             return True
-        if camera.parent or camera.constraints or (animation and (animation.drivers or animation.nla_tracks)):
+        is_driven = animation and (animation.drivers or animation.nla_tracks)
+        if camera.parent or camera.constraints or is_driven or movies.is_distorted(self.picture):
             return False
         curves = [curve for curve in compat.keyframed_curves(camera) if "location" in curve.data_path]
         return all(len({point.co.y for point in curve.keyframe_points}) <= 1 for curve in curves)
