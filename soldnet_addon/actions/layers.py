@@ -108,5 +108,5 @@ def _render_layers(scene: Any, composite: Any, source: Any, folder: Path) -> Pat
         passes = (source.outputs[name] for name in (0, f"Combined_{SUN_GROUP}", wiring.DEPTH))
         for output, socket in zip((*composite.outputs[1:4], *passes), node.inputs, strict=True):
             tree.links.new(output, socket)
-        layers = dict(zip(hand_off.LAYERS, node.outputs, strict=True))
+        layers: dict[str, Any] = dict(zip(hand_off.LAYERS, node.outputs, strict=True))
         return _render_to_file(scene, tree, folder / "layers", layers, is_multilayer=True)
