@@ -8,12 +8,11 @@ from ...model_core import SoldNetError
 from ...model_core.edits import Edits
 from ...model_core.worker.protocol import AddFrame, Light
 from .. import jobs
-from ..rig import assembly, controls
-from ..scene import placement, sources, state, unseen
+from ..scene import placement, sources, state
 from ..scene.frames import FRAME_SIDE, reader
 from ..scene.plate import Plate
-from ..scene.stored import Lighting
-from . import inputs, keeping, shaping
+from . import inputs, keeping
+from .basis import Basis
 from .transaction import transaction
 
 MAX_FRAMES = 20_000
@@ -52,65 +51,32 @@ def _walk(plate: Plate, things: Sequence[Any], chosen: Sequence[Any], frames: ra
     return walked, edits
 
 
+def _read(basis: Basis, frames: range) -> jobs.Job:
+    """The result is the request for the whole range, and its reply."""
+    scene, is_footage = basis.plate.scene, basis.plate.is_footage
+    walked, edits = yield from _walk(basis.plate, basis.things, basis.chosen, frames)
+    under = None if is_footage else basis.ground
+    request = Light(
+        still=None if is_footage else basis.still,
+        spots=tuple(inputs.spot_of(scene, found, under, basis.has_composite) for found in zip(*walked, strict=True)),
+        edits=(Edits(),) * len(frames) if basis.afresh else tuple(edits),
+        donors=basis.wanted.donor_sources,
+        ground=basis.ground,
+        lay=basis.has_composite,
+        is_bake=True,
+        metre=state.metre(scene),
+    )
+    return request, (yield from jobs.ask(request, basis.pictures))
+
+
 def bake(
     scene: Any, camera: Any, things: Sequence[Any], start: int, end: int, composite: bool = False, afresh: bool = False
 ) -> jobs.Job:
     """As `estimate`, for each frame."""
     with transaction(scene) as changes:
-        plate, frames = Plate.of(scene, camera), range(start, end + 1)
-        chosen, everything = inputs.choose(scene, things)
+        basis, frames = Basis.of(scene, camera, things, composite, afresh), range(start, end + 1)
         if not 1 <= len(frames) <= MAX_FRAMES:
             raise SoldNetError(f"Frames {start} to {end} cannot be baked: a bake is 1 to {MAX_FRAMES} frames")
-        depsgraph = placement.evaluated(scene)
-        view, turn = plate.view(depsgraph)
-        placements = placement.place(scene, depsgraph, everything, inputs.ground_height(scene, plate.camera))
-        wanted = inputs.Wanted() if afresh else inputs.wanted(scene, depsgraph)
-        height = inputs.catcher_height(scene, plate.camera, placements, composite)
-        photo, level = plate.source(turn), None if plate.is_footage else height
-        still, marks = inputs.still(scene, plate, photo.describe(), view, afresh), shaping.marks(scene, plate)
-
-        def read_frames() -> jobs.Job:
-            walked, edits = yield from _walk(plate, everything, chosen, frames)
-            request = Light(
-                still=None if plate.is_footage else still,
-                spots=tuple(
-                    inputs.spot_of(scene, found, level, height is not None) for found in zip(*walked, strict=True)
-                ),
-                edits=(Edits(),) * len(frames) if afresh else tuple(edits),
-                donors=wanted.donor_sources,
-                ground=height,
-                lay=height is not None,
-                is_bake=True,
-                metre=state.metre(scene),
-            )
-            return request, (yield from jobs.ask(request, [photo, *wanted.stills]))
-
-        request, lit = yield from jobs.on_one_worker(read_frames)
-        shaped, mesh = yield from shaping.fetch(scene, plate, still, height, marks)
-
-        changes.about_to_rebuild()
-        lighting = Lighting(
-            estimate=lit.estimate,
-            bounce=lit.bounce,
-            picture=plate.identity,
-            view=view,
-            turn=turn,
-            frame=scene.frame_current,
-            yaw=lit.yaw,
-            disagreement=0,
-            applied=wanted.applied,
-            exposures=lit.exposures,
-            sunshine=lit.sunshine,
-            frames=(start, end),
-            shadow=still.shadow,
-            surface=still.surface,
-            ground=keeping.ground(scene, lit.laid, height, source=""),
-            shaped=shaped,
-            marks=marks,
-        )
-        keeping.keep(scene, plate, everything, placements, request, lit, lighting, mesh)
-        assembly.install(scene, plate)
-        if afresh:
-            controls.reset(scene)
-        placement.evaluated(scene)
-        return plate.doubt or lit.estimate.doubt or next(unseen.reasons(scene), "")
+        request, lit = yield from jobs.on_one_worker(lambda: _read(basis, frames))
+        warning = yield from keeping.install(changes, basis, request, lit, (start, end))
+        return basis.plate.doubt or warning

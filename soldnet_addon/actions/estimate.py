@@ -8,11 +8,9 @@ from ...model_core import SoldNetError
 from ...model_core.known_surface import KnownSurface
 from ...model_core.worker.protocol import Light, Point, Shadow, Still
 from .. import jobs
-from ..rig import assembly, controls
-from ..scene import placement, state, sun_lamp, unseen
-from ..scene.plate import Plate
-from ..scene.stored import Lighting
-from . import inputs, keeping, shaping
+from ..scene import placement, state, sun_lamp
+from . import inputs, keeping
+from .basis import Basis
 from .transaction import transaction
 
 
@@ -46,61 +44,24 @@ def estimate(
     With `again`, no object need be left.
     """
     with transaction(scene) as changes:
-        own, plate = scene.soldnet, Plate.of(scene, camera)
-        is_world_alone = again and not assembly.lit_objects(scene)
-        chosen, everything = ([], [None]) if is_world_alone else inputs.choose(scene, things)
-        depsgraph = placement.evaluated(scene)
-        view, turn = plate.view(depsgraph)
-        ground = inputs.ground_height(scene, plate.camera)
-        if is_world_alone:
-            placements = [placement.of_nothing(view, ground)]
-        else:
-            placements = placement.place(scene, depsgraph, everything, ground)
-        for thing, found in zip(chosen, placements, strict=False):
-            placement.require_in_view(thing, found, view)
-        wanted = inputs.Wanted() if afresh else inputs.wanted(scene, depsgraph)
+        basis = Basis.of(scene, camera, things, composite, afresh, again)
+        still, wanted, ground = basis.still, basis.wanted, basis.ground
+        for thing, found in zip(basis.chosen, basis.placements, strict=False):
+            placement.require_in_view(thing, found, still.view)
         if shadow:  # it takes the place of a turned lamp
             wanted = replace(wanted, edits=replace(wanted.edits, sun_azimuth=None, sun_elevation=None))
-        photo, frame = plate.source(turn), scene.frame_current
-        still = inputs.still(scene, plate, photo.describe(), view, afresh)
         still = replace(still, shadow=shadow or still.shadow, surface=surface or still.surface)
-        height = inputs.catcher_height(scene, plate.camera, placements, composite)
-        level = ground if height is None else height
         request = Light(
             still,
-            spots=tuple(inputs.spot_of(scene, [found], level, is_sharp=height is not None) for found in placements),
+            spots=tuple(inputs.spot_of(scene, [found], ground, basis.has_composite) for found in basis.placements),
             edits=(wanted.edits,),
             donors=wanted.donor_sources,
-            ground=level,
-            lay=height is not None and not _is_laid(scene, still, height),
+            ground=ground,
+            lay=basis.has_composite and not _is_laid(scene, still, ground),
         )
-        lit = yield from jobs.ask(request, [photo, *wanted.stills])
-        marks = shaping.marks(scene, plate)
-        shaped, mesh = yield from shaping.fetch(scene, plate, still, height, marks)
-
-        changes.about_to_rebuild()
-        lighting = Lighting(
-            estimate=lit.estimate,
-            bounce=lit.bounce,
-            picture=plate.identity,
-            view=view,
-            turn=turn,
-            frame=frame,
-            yaw=lit.yaw,
-            disagreement=lit.disagreement,
-            applied=wanted.applied,
-            exposures=lit.exposures,
-            shadow=still.shadow,
-            surface=still.surface,
-            ground=keeping.ground(scene, lit.laid, height, still.source.key),
-            shaped=shaped,
-            marks=marks,
-        )
-        keeping.keep(scene, plate, everything, placements, request, lit, lighting, mesh)
-        assembly.install(scene, plate)
-        if afresh:
-            controls.reset(scene)
+        lit = yield from jobs.ask(request, basis.pictures)
+        warning = yield from keeping.install(changes, replace(basis, still=still, wanted=wanted), request, lit)
         if shadow:
-            sun_lamp.reset_direction(own)
-        placement.evaluated(scene)
-        return lit.estimate.doubt or next(unseen.reasons(scene), "")
+            sun_lamp.reset_direction(scene.soldnet)
+            placement.evaluated(scene)
+        return warning

@@ -82,14 +82,6 @@ def ground_height(scene: Any, camera: Any) -> float | None:
     return 0.0 if ROLE in camera else None
 
 
-def catcher_height(scene: Any, camera: Any, placements: Sequence[Placement], composite: bool) -> float | None:
-    """None with no composite. Under the user's own camera, the ground is where things stand."""
-    if not (composite or (scene.soldnet.is_lit and scene.soldnet.lighting.ground)):
-        return None
-    height = ground_height(scene, camera)
-    return min(float(one.point[2]) for one in placements) if height is None else height
-
-
 def choose(scene: Any, things: Sequence[Any]) -> tuple[list[Any], list[Any]]:
     """Of these, the ones to light; and with them all that keep their light."""
     for thing in things:

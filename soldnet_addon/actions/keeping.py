@@ -1,52 +1,75 @@
 """Keeping the worker's reply in the scene. The rig is built from what is kept."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...model_core.worker.protocol import Laid, Light, Lit, Spot, SpotLight
-from ..rig import assembly, images, sun
-from ..scene import framing, stand_ins
+from ...model_core.worker.protocol import Light, Lit, Spot, SpotLight
+from .. import jobs
+from ..rig import assembly, controls, images, sun
+from ..scene import framing, placement, stand_ins, unseen
 from ..scene.placement import Placement
-from ..scene.plate import Plate
 from ..scene.stored import Ground, Lighting, Standing
+from . import shaping
+from .basis import Basis
+from .transaction import Transaction
 
 
-def ground(scene: Any, laid: Laid | None, height: float | None, source: str) -> Ground | None:
-    """The record of a photo that has just been laid, or else the one that the scene has."""
-    if laid and height is not None:
-        return Ground(height, laid.foot, laid.reach, laid.view, source, laid.look)
-    return scene.soldnet.lighting.ground if scene.soldnet.is_lit else None
+def install(
+    changes: Transaction, basis: Basis, request: Light, lit: Lit, frames: tuple[int, int] | None = None
+) -> jobs.Job:
+    """Keep an estimate, or the bake of these frames, and put its rig in charge. The result is a warning, or ""."""
+    plate, still, scene = basis.plate, basis.still, basis.plate.scene
+    own, marks = scene.soldnet, shaping.marks(scene, plate)
+    shaped, mesh = yield from shaping.fetch(scene, plate, still, basis.ground if basis.has_composite else None, marks)
+    ground = own.lighting.ground if own.is_lit else None
+    if (laid := lit.laid) and basis.ground is not None:
+        ground = Ground(basis.ground, laid.foot, laid.reach, laid.view, "" if frames else still.source.key, laid.look)
+    lighting = Lighting(
+        estimate=lit.estimate,
+        bounce=lit.bounce,
+        picture=plate.identity,
+        view=still.view,
+        turn=still.source.turn,
+        frame=basis.frame,
+        yaw=lit.yaw,
+        disagreement=lit.disagreement,
+        applied=basis.wanted.applied,
+        exposures=lit.exposures,
+        sunshine=lit.sunshine,
+        frames=frames,
+        shadow=still.shadow,
+        surface=still.surface,
+        ground=ground,
+        shaped=shaped,
+        marks=marks,
+    )
 
-
-def keep(
-    scene: Any,
-    plate: Plate,
-    things: Sequence[Any],
-    placements: Sequence[Placement],
-    request: Light,
-    lit: Lit,
-    lighting: Lighting,
-    mesh: str | None,
-) -> None:
-    """`mesh` is None where the scene keeps the one that it has."""
-    own = scene.soldnet
+    changes.about_to_rebuild()
+    keep_lighting(scene, lighting)
+    own.camera, own.photo = plate.camera, None if plate.is_footage else plate.picture
     if mesh is not None:
         own.shape_data = mesh
-    keep_lighting(scene, lighting)
-    assembly.set_objects(scene, things)
-    own.camera, own.photo = plate.camera, None if plate.is_footage else plate.picture
     framing.remember(plate)
+    _keep_pictures(own, lit)
+    assembly.set_objects(scene, basis.things)
+    for light, found, asked, spot in zip(own.lights, basis.placements, request.spots, lit.spots, strict=True):
+        keep_spot(light, asked, spot, found)
+    if ground:
+        stand_ins.mark_floors(scene, assembly.lit_objects(scene), basis.placements)
+    assembly.install(scene, plate)
+    if basis.afresh:
+        controls.reset(scene)
+    placement.evaluated(scene)
+    return lit.estimate.doubt or next(unseen.reasons(scene), "")
+
+
+def _keep_pictures(own: Any, lit: Lit) -> None:
     images.store(own, "thumbnail", lit.thumbnail)
     if laid := lit.laid:
         images.store(own, "seen_photo", laid.photo)
         images.store(own, "seen_sunlit", laid.sunlit)
         images.store(own, "ground_photo", laid.ground_photo)
         images.store(own, "ground_sunlit", laid.ground_sunlit)
-    for light, found, asked, spot in zip(own.lights, placements, request.spots, lit.spots, strict=True):
-        keep_spot(light, asked, spot, found)
-    if lighting.ground:
-        stand_ins.mark_floors(scene, assembly.lit_objects(scene), placements)
 
 
 def keep_lighting(scene: Any, lighting: Lighting) -> None:

@@ -36,7 +36,8 @@ def _has_its_maps(own: Any) -> bool:
     ground = own.lighting.ground
     needed = ["thumbnail", *("ground_photo", "ground_sunlit") * bool(ground)]
     needed += ("seen_photo", "seen_sunlit") * bool(ground and ground.view)
-    return all(getattr(own, name) for name in needed) and all(one.sky_lit and one.sun_lit for one in own.lights)
+    has_lights = all(one.sky_lit and one.sun_lit and (one.detail or one.standing.eye is None) for one in own.lights)
+    return has_lights and all(getattr(own, name) for name in needed)
 
 
 def _is_same_view(first: View, second: View) -> bool:

@@ -29,7 +29,6 @@ def install(scene: Any, plate: Plate) -> None:
         compositor.take_over(scene, plate, layers.main_layer(scene, lit))
     build(scene)
     ledger.change(scene, scene, {"world": own.world})
-    placement.evaluated(scene)
 
 
 def build(scene: Any) -> None:
@@ -61,6 +60,7 @@ def fingerprint(scene: Any) -> str:
     """Changes when the rig must be built again, although the light is the same."""
     own, plate = scene.soldnet, Plate.find(scene, scene.soldnet.camera)
     present = [parts.is_whole(scene, getattr(holder, name)) for holder, name in state.fields(own, maps=False)]
+    present += [bool(light.detail) for light in own.lights]
     families = [[part.name for part in placement.family(thing)] for thing in lit_objects(scene)]
     facts = [
         present,

@@ -50,6 +50,7 @@ def test_any_part_that_is_deleted_is_made_again(studio):
         ["world", "composite", "camera"],
         ["collection", "shade"],
         ["sky_lit", "ground_photo"],
+        ["detail", "shape"],
     ]
     for names in groups:
         held = [*state.fields(studio.state), (studio.state, "camera")]
