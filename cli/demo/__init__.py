@@ -10,7 +10,7 @@ from ..options import within
 
 
 def add_parser(subparsers: Any) -> None:
-    parser = subparsers.add_parser("demo", help="render one object in sun and one in shade")
+    parser = subparsers.add_parser("demo", help="put a glossy object in sun and one in shade, in a rendered street")
     parser.add_argument(
         "--out",
         type=Path,

@@ -22,6 +22,7 @@ FOCAL_LENGTH = 28  # mm, full frame
 EYE, PITCH = (-1.7, 0, 1.6), -4
 SUN_AZIMUTH = -105  # from the left, and a little behind the camera
 HALF_WIDTH = 8.0  # metres from the middle of the street to the house fronts
+WALL, BOLLARD = (1.1, 6.3), (-0.41, 4.4)  # one for an object's shadow to climb, and one to stand in front of it
 GROUND_IRRADIANCE = 6.5  # sets the exposure
 
 
@@ -85,8 +86,12 @@ def _build_street(rng: np.random.Generator, library: materials.Materials) -> Non
         mesh.boxes([(1.45, 1.2, 0), (1.45, 2.8, 0)], (0.05, 0.06, 0.88), iron)
         mesh.boxes([(x, 2, 0.42) for x in (1.02, 1.17, 1.32)], (0.12, 1.9, 0.04), wood)
         mesh.boxes([(1.41, 2, z) for z in (0.58, 0.75)], (0.04, 1.9, 0.12), wood)
-        for along in (1.5, 4, 6.5):
+        for along in (4, 6.5):
             mesh.rod((-1, along, 0), (-1, along, 0.9), [*[0.06] * 8, 0.075, 0], iron, sides=12)
+    mesh.move_to((0, 0, 0))
+    mesh.rod((*BOLLARD, 0), (*BOLLARD, 0.95), [*[0.085] * 20, 0.07, 0], iron, sides=16)
+    mesh.boxes((*WALL, 0), (0.35, 3.4, 1.35), materials.plain((0.5, 0.42, 0.32)))
+    mesh.boxes((*WALL, 1.35), (0.45, 3.5, 0.07), materials.plain((0.4, 0.38, 0.35)))
     _place(mesh.build("street"), 0, 0)
 
     bark, foliage = library.textured(rng, "bark"), materials.foliage(rng, (0.22, 0.27))

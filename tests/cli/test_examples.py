@@ -40,7 +40,6 @@ def test_the_demo_shows_one_object_in_shade_and_one_in_sun(tmp_path):
     picture, photo = (
         np.array(Image.open(tmp_path / "out/demo" / name).convert("L"), int) for name in ("demo.png", "demo-photo.jpg")
     )
-    shaded, sunlit = (picture[128:150, column - 10 : column + 10] for column in (81, 219))
-    assert np.abs(picture - photo)[128:150, 71:91].mean() > 8 and np.percentile(sunlit, 90) > 1.4 * np.percentile(
-        shaded, 90
-    )
+    shaded, sunlit = picture[104:118, 74:88], picture[100:112, 223:237]  # their foreheads
+    assert np.abs(picture - photo)[104:118, 74:88].mean() > 8 and np.median(sunlit) > 1.25 * np.median(shaded)
+    assert (photo - picture)[122:142, 246:262].max() > 30  # a shadow on the wall
