@@ -18,13 +18,14 @@ from .photo_net import Reading
 TRAITS = 6  # learnt channels of each lifted cell, which can tell a tree from a wall
 PARTIAL_CHANNELS = 3 + COLOUR_CHANNELS + 3 + TRAITS
 USUAL_LOG_ALBEDO = -2.0
+HUE_SHARPNESS, HUE_DOUBT = 2.5, 0.04  # of the lobe that carries a hue; the steradians of it that are half believed
 
 
 class Content(NamedTuple):
     """What surrounds some spots, whatever the light. Without a layout, the code says all."""
 
     codes: Tensor  # (n, 64)
-    layouts: Tensor | None = None  # (n, channels, 16, 32), of which the first three are the log albedo that was seen
+    layouts: Tensor | None = None  # (n, channels, 16, 32): 3 of carried hue, 3 of seen log albedo, and the learnt ones
 
     def repeated(self, times: int) -> "Content":
         layouts = None if self.layouts is None else self.layouts.repeat(times, 1, 1, 1)
@@ -44,13 +45,29 @@ def _silent(inputs: int, outputs: int) -> nn.Conv2d:
 
 
 def _enlarged(outputs: Tensor) -> Tensor:
-    """`_silent`'s outputs, at the size of the maps."""
-    return layers.double(F.pixel_shuffle(outputs.float(), 2))
+    """`_silent`'s outputs, at the size of the maps, and blurred just enough to hide the grid of 2x2."""
+    maps = F.pad(F.pixel_shuffle(outputs.float(), 2), (1, 1, 1, 1), "replicate")
+    maps = maps[:, :, :-2] + 2 * maps[:, :, 1:-1] + maps[:, :, 2:]
+    return layers.double((maps[..., :-2] + 2 * maps[..., 1:-1] + maps[..., 2:]) / 16)
 
 
 def _cosines(directions: Tensor) -> Tensor:
     rays = layers.directions(*PARTIAL_SHAPE, directions.device)
     return (directions[..., None, None] * rays).sum(1, keepdim=True)
+
+
+def _carried_hue(partial: Tensor) -> Tensor:
+    """(n, 3, 16, 32) the log hue of what stands around, carried on into the unseen directions beside it.
+
+    A red wall goes on being red beyond the frame. Left to the network, it turns the grey of most training walls.
+    """
+    rows, width = PARTIAL_SHAPE[0] // 2, PARTIAL_SHAPE[1]
+    upper, rays = partial[:, :, :rows], layers.directions(rows, width, partial.device).flatten(1)
+    solid, sky, albedo = upper[:, :1], upper[:, 1:2], upper[:, 3:6]
+    weights = (1 - 4 * sky).clamp(min=0) * layers.solid_angles(rows, width, partial.device)
+    shown = (torch.cat([solid, albedo - albedo.mean(1, keepdim=True)], 1) * weights).flatten(2)
+    spread = (shown @ (HUE_SHARPNESS * (rays.T @ rays - 1)).exp()).float().unflatten(2, (rows, width))
+    return F.pad(spread[:, 1:] / (spread[:, :1] + HUE_DOUBT) * (1 - solid - sky), (0, 0, 0, rows))
 
 
 class SurroundingsNet(nn.Module):
@@ -102,11 +119,11 @@ class SurroundingsNet(nn.Module):
         coarse = self.turn(coarse + rows.unflatten(1, (-1, 4, 1)))
         middle = self.rise(middle + layers.double(coarse))
         layout = self.last(fine + layers.double(middle) + everywhere[..., None, None])
-        return Content(codes.flatten(0, 1), torch.cat([albedo, layout.float()], 1))
+        return Content(codes.flatten(0, 1), torch.cat([_carried_hue(partial), albedo, layout.float()], 1))
 
     def silhouette_change(self, layouts: Tensor) -> Tensor:
         """What a layout adds to the logits of the code's silhouette."""
-        return 2 * _enlarged(self.outline(layouts[:, 3:]))
+        return 2 * _enlarged(self.outline(layouts[:, 6:]))
 
     def gains(self, layouts: Tensor, light: Illumination, visibility: Tensor, plain: Tensor) -> tuple[Tensor, Tensor]:
         """What a layout multiplies the code's sky-lit and sun-lit maps by. `plain` is the first, under a unit sky."""
@@ -114,10 +131,10 @@ class SurroundingsNet(nn.Module):
         height = layers.directions(*PARTIAL_SHAPE, layouts.device)[2].expand_as(cosine_mask)
         guide = torch.cat([2 * cosine_mask, height, visibility[..., None, None].expand_as(height)], 1)
         lighting = self.lighting(torch.cat([light.sun_direction, visibility], 1))[..., None, None]
-        outputs = _enlarged(self.paint(self.shade(torch.cat([layouts, guide], 1)) * (1 + lighting) + lighting))
+        outputs = _enlarged(self.paint(self.shade(torch.cat([layouts[:, 3:], guide], 1)) * (1 + lighting) + lighting))
         trust, by_sky, by_sun = outputs.split([1, 3, 3], 1)
-        albedo = F.interpolate(layouts[:, :3], plain.shape[2:], mode="bilinear")
-        repaint = (trust - 1).sigmoid() * (albedo - (plain + 1e-3).log())
+        hue, albedo = F.interpolate(layouts[:, :6], plain.shape[2:], mode="bilinear").chunk(2, 1)
+        repaint = hue + (trust - 1).sigmoid() * (albedo - (plain + 1e-3).log())
         return (repaint + by_sky).clamp(-8, 5).exp(), (repaint + by_sun).clamp(-8, 5).exp()
 
 

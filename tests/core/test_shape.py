@@ -99,3 +99,24 @@ def test_weights_with_no_shape_network_give_level_ground():
     heights = scene.camera.ray_grid(320, 480)[..., 2]
     np.testing.assert_allclose((scene.geometry.distance * heights)[heights < -0.01], -1, rtol=1e-4)
     assert np.isinf(scene.geometry.distance[heights > 0]).all() and not scene.geometry.sure.any()
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_spot_beside_a_red_wall_is_lit_red_from_that_side(estimator, street, side):
+    pixels, geometry = np.array(Image.open(DATA / "street.jpg")), street.geometry
+    wall = (street.camera.ray_grid(320, 480)[..., 0] * side > 0) & (np.abs(geometry.normals[..., 2]) < 0.5)
+    pixels[wall] = pixels[wall].max(1, keepdims=True) * np.array([1, 0.35, 0.3])
+    painted, normals = estimator.estimate(pixels, 65, -4, 0), np.float32([(side, 0, 0), (-side, 0, 0)])
+    before, after = (
+        panorama.irradiance(scene.at(0.5 + 0.35 * side, 0.68).panorama(sun=False), normals)
+        for scene in (street, painted)
+    )
+    towards, away = (after[:, 0] / after[:, 1]) / (before[:, 0] / before[:, 1])
+    assert towards > 1.15 * away
+
+
+def test_a_spot_loses_the_sky_on_the_side_of_the_nearer_wall(street):
+    spots = street.spots.at(np.array([(0.1, 0.68), (0.9, 0.68)]))
+    upper = street.relighter.silhouettes(spots.content)[:, 8:28]
+    to_the_left, to_the_right = upper[..., 24:48].mean((1, 2)), upper[..., 80:104].mean((1, 2))
+    assert to_the_left[0] > to_the_left[1] + 0.2 and to_the_left[0] > to_the_right[0] + 0.2
