@@ -70,7 +70,7 @@ class Plate:
 
     @property
     def can_have_shape(self) -> bool:
-        """A photo, or footage whose camera is locked off or only turns. A straightened frame is not all of the picture."""
+        """A photo, or footage from one place. A distorted frame, once straightened, is not all of the picture."""
         camera, animation = self.camera, self.camera.animation_data
         if not self.is_footage:
             return True
