@@ -103,7 +103,8 @@ class Footage:
     @cached_property
     def _weather(self) -> tuple[list[float], list[float]]:
         keys = self.unfused
-        if not (found := keys and clouds.follow([clouds.Shown(key.view, key.scene, key.pixels) for key in keys])):
+        found = clouds.follow([clouds.Shown(key.view, key.scene, key.pixels) for key in keys]) if keys else None
+        if not found:
             return self._metered, [1.0]
         known = np.isfinite(found[0])
         indices, frames, metered = (

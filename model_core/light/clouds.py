@@ -34,7 +34,8 @@ def _clearness(frame: Shown) -> float:
 def _gains(frame: Shown, sunny: Shown) -> tuple[float, float]:
     """How much brighter it shows what the other has in sun, and in shade; NaN where they share too little."""
     now = _grey(frame)
-    u, v = sunny.view.camera.project(rays := frame.view.camera.ray_grid(*now.shape, frame.view.yaw), sunny.view.yaw)
+    rays = frame.view.camera.ray_grid(*now.shape, yaw=frame.view.yaw)
+    u, v = sunny.view.camera.project(rays, sunny.view.yaw)
     shared = (coverage(u, v) == 1) & (rays[..., 2] < 0)  # above the horizon are the clouds themselves
     if np.allclose(frame.view.position, sunny.view.position, atol=1e-3) and shared.sum() > 2 * FEWEST:
         before, sunlit = (resample(picture, u[shared], v[shared]) for picture in (_grey(sunny), sunny.scene.mask))
