@@ -9,6 +9,9 @@ from .pixels import Pixels
 
 DEAD_ZONE = 0.03  # the catcher's noise: a change smaller than this leaves the photo as it is
 SPECK_RADIUS = 5  # pixels
+# Pixels count as changed by TAMED at most. A lone one then averages under SPECK_CHANGE, even on the frame's edge,
+# where the blur repeats it, and a line one pixel wide averages SPECK_RAMP over it.
+TAMED, SPECK_CHANGE, SPECK_RAMP = 0.125, 0.021, 0.009
 USUAL_DEPTH = 1.6  # a shadow that is this deep, in natural logarithms, takes the whole of a tint
 
 
@@ -16,11 +19,11 @@ def _cleaned(nodes: Pixels, caught: Any) -> Any:
     noise = nodes.mix("DARKEN", nodes.mix("LIGHTEN", caught, 1 - DEAD_ZONE), 1 + DEAD_ZONE)
     clean = nodes.mix("DIVIDE", caught, noise, label="Drop the Noise")
     # A lone speck, where one ray met an object far away, is noise however bright it is.
-    tamed = nodes.mix("DARKEN", nodes.mix("LIGHTEN", caught, 0.7), 1.12)
+    tamed = nodes.mix("DARKEN", nodes.mix("LIGHTEN", caught, 1 - TAMED), 1 + TAMED)
     blurred = nodes.add("CompositorNodeBlur", {0: tamed}, label="Average the Neighbours")
     compat.set_blur(blurred, SPECK_RADIUS)
     change = nodes.mix("DIFFERENCE", blurred.outputs[0], 1)
-    touched = nodes.math("MULTIPLY_ADD", change, 1 / DEAD_ZONE, -0.7, use_clamp=True)
+    touched = nodes.math("MULTIPLY_ADD", change, 1 / SPECK_RAMP, -SPECK_CHANGE / SPECK_RAMP, use_clamp=True)
     return nodes.mix("MIX", 1, clean, touched, label="Drop the Specks")
 
 

@@ -103,7 +103,7 @@ def test_a_white_ball_in_the_sun_keeps_its_form_with_no_add_on(studio, without_a
     assert np.abs(studio.picture() - picture).max() <= 1
 
 
-def test_the_objects_alone_take_a_view(studio):
+def test_the_objects_alone_take_a_view(studio, without_addon):
     plate(studio).default_value = 2
     census = studio.census()
     with pytest.raises(SoldNetError, match="AgX"):
@@ -113,6 +113,7 @@ def test_the_objects_alone_take_a_view(studio):
     bpy.ops.soldnet.object_view(view="AgX")
     api.set_look(studio.scene, camera_look=False, shadow_density=0)  # or its glow would light the street
     picture = studio.picture(samples=1)
+    without_addon()  # which would hand the scene's view to the objects
     studio.scene.render.use_compositing, studio.scene.view_settings.view_transform = False, "AgX"
     assert np.abs(picture - studio.picture(samples=1))[FACE].max() <= 2 and studio.photo_error(picture) == 0
 
