@@ -25,7 +25,7 @@ def test_a_probe_keeps_the_suns_light_apart_from_the_skys(tmp_path):
 
 
 def test_the_demo_adds_objects_to_its_photo_quietly(tmp_path):
-    command = [sys.executable, "-m", "soldnet.cli", "demo", "--out", tmp_path, "--width", "120", "--samples", "1"]
+    command = [sys.executable, "-m", "soldnet.cli", "demo", "--out", tmp_path, "--width", "120", "--samples", "4"]
     ends_cleanly = bpy.app.version >= (4, 3)  # see conftest.py
     printed = subprocess.run(command, capture_output=True, text=True, check=ends_cleanly).stdout
     photo, picture = (
