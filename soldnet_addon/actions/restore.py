@@ -19,7 +19,7 @@ def restore(scene: Any, keep_photo: bool = False) -> None:
     assembly.remove(scene)
     spare = ledger.restore(scene)
     scene.soldnet.framing = ""
-    if keep_photo and camera and sources.is_loaded(photo) and not Plate.find(scene, scene.camera):
+    if keep_photo and camera and photo and sources.is_loaded(photo) and not Plate.find(scene, scene.camera):
         session.put_away[scene.session_uid] = camera.session_uid, photo.session_uid
         spare -= {camera, photo}
     parts.delete_unused(spare)
