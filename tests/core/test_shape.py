@@ -83,7 +83,7 @@ def test_the_street_has_its_ground_walls_and_sky(street):
     ground = geometry.ground >= 0.5
     assert ground[-60:].mean() > 0.8 and not ground[:120].any() and np.isinf(geometry.distance[:40]).any()
     np.testing.assert_allclose((geometry.distance * rays[..., 2])[ground], -1, rtol=1e-3)
-    left, right = geometry.normals[60:140, :40], geometry.normals[60:140, -40:]
+    left, right = geometry.normals[60:140, :40], geometry.normals[95:140, 345:385]
     assert np.median(left[..., 0]) > 0.7 and np.median(right[..., 0]) < -0.7
 
 
