@@ -109,6 +109,15 @@ def test_scenery_that_is_seen_looking_up_does_not_float():
     assert is_sky[60].mean() < 0.2 and is_sky[20].min() > 0.9
 
 
+@pytest.mark.parametrize(("reach", "is_closed"), [(160, True), (60, False)])
+def test_bare_trees_close_overhead_only_if_they_fill_the_view(reach, is_closed):
+    camera, pixels = Camera(60, 0, 0, 4 / 3), np.full((120, 160, 3), (150, 180, 240), np.uint8)
+    pixels[60:] = pixels[:, (np.arange(160) % 6 < 3) & (np.arange(160) < reach)] = 50, 35, 25
+    source = Source.of(pixels, camera, Geometry.level(camera, 120, 160), WHITE_SKY, NO_SUN)
+    is_sky = quilt.draw(source, ring.choose(source, NO_SUN), Textures.of(source), 128)[layers.SKY]
+    assert (is_sky[20].mean() < 0.8) == is_closed
+
+
 def test_a_wall_is_seen_from_where_the_eye_is():
     """A red wall runs along X = 2, as high as two cameras, with a blue stripe from Y = 6 to 7."""
     camera = Camera(70, 0, 0, 4 / 3)

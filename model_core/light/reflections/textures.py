@@ -15,6 +15,7 @@ from .source import Source
 CELLS, CELL = 8, 40  # a tile has this many patches each way, this many pixels apart
 GRID = 6  # a patch is judged by this many cells each way
 WOODED = 0.7  # the share of the photo's top that is leaves, from which they close overhead
+TANGLED = 0.23  # the roughness of the photo's top, all the way across, that only branches have
 OVERHEAD = 14  # degrees that the top must reach for that, or they may be only a wood's edge
 
 
@@ -56,6 +57,8 @@ class Textures:
         top = panorama.to_angles(source.camera.rays(0.5, source.added / source.maps.shape[1]))[1]
         if top > OVERHEAD and (leafiness * (1 - is_sky))[: len(down) // 8 + 1].mean() > WOODED:
             canopy = _tile(layers, (leafiness > 0.5) * (down < 0.4) * (1 - ground), 1 - down, CANOPY)
+        elif top > OVERHEAD and _is_tangled(layers):
+            canopy = _tile(layers, (down < 0.3) * (1 - ground), 1 - down, CANOPY)
         floor = _tile(layers, ground, down, GROUND)
         if floor is None and source.camera.rays(0.5, 1)[2] < 0:  # steps, a slope or tall grass
             floor = _tile(layers, (1 - is_sky) * (down > 0.85), down, GROUND)
@@ -80,6 +83,13 @@ class Textures:
         leaves = _on_plane(self.canopy, rays, CANOPY)
         lumps = (leaves[1:2] - blurred(leaves[1:2], len(rays[0]) / 6))[0]
         return leaves.lerp(clouds, ramp(rays[2] + 0.25 * lumps, 0.95, 1))
+
+
+def _is_tangled(layers: Tensor) -> bool:
+    """Whether the top is a web of branches and sky, of any colour. A front full of windows has no gaps of sky."""
+    small = scaled(layers[[1, SKY]], 96, 128)
+    roughness = (small - blurred(small, 3)).abs().sum(0)[:24].mean(0)
+    return bool(blurred(roughness[None, None], 13).quantile(0.1) > TANGLED and small[1, :12].mean() > 0.08)
 
 
 def _tile(layers: Tensor, usable: Tensor, liking: Tensor, kind: Kind) -> Tensor | None:
