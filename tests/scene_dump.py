@@ -38,6 +38,8 @@ def _walk(value, path, found, seen):
     for setting in value.bl_rna.properties:
         if setting.identifier in DERIVED:
             continue
+        if setting.identifier == "view_settings" and getattr(value, "color_management", "") == "FOLLOW_SCENE":
+            continue  # unused, and Blender names its view by the display of whichever scene is on screen
         held, name = getattr(value, setting.identifier, None), f"{path}.{setting.identifier}"
         if setting.type == "COLLECTION":
             for index, member in enumerate(held if path.count(".") < 7 else ()):

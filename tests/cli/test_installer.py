@@ -97,6 +97,7 @@ def test_no_worker_runs_while_the_packages_are_replaced(folder, wheels, monkeypa
     monkeypatch.setattr(preferences, "packages_folder", lambda: folder)
     monkeypatch.delenv("SOLDNET_PYTHON", raising=False)
     photo = Path(__file__).parents[1] / "data" / "street.jpg"
+    bpy.ops.wm.read_homefile(use_factory_startup=True)
     with api.enabled():
         api.load_photo(bpy.context.scene, photo)
         assert workers[0].poll() is None and not buttons.needs_attention()
