@@ -1,5 +1,6 @@
 """Putting the composite's node group into the user's compositor, and taking it out again."""
 
+import json
 from typing import Any
 
 from .. import compat
@@ -9,12 +10,19 @@ from ..scene.state import ROLE
 REPLACES = "In Place Of"  # the group's input that holds on to what the user's nodes were linked to
 DEPTH = "Depth"
 NODE_COUNT = "soldnet_nodes"  # on the group's node: how many nodes the tree had with it
+BROKEN_LINKS = "soldnet_links"  # and the links that it broke, by name. Deleting the group takes its own links away
 PICTURES = ("IMAGE", "MOVIECLIP")
 
 
 def _group_nodes(scene: Any) -> list[Any]:
     nodes, group = getattr(getattr(scene, compat.COMPOSITOR_TREE), "nodes", ()), scene.soldnet.composite
     return [node for node in nodes if node.type == "GROUP" and group and node.node_tree == group]
+
+
+def _orphans(scene: Any) -> list[Any]:
+    """Our nodes whose group has been deleted."""
+    nodes = getattr(getattr(scene, compat.COMPOSITOR_TREE), "nodes", ())
+    return [node for node in nodes if NODE_COUNT in node and not node.node_tree]
 
 
 def _is_shared(scene: Any, tree: Any) -> bool:
@@ -116,6 +124,7 @@ def insert(scene: Any, layer: Any) -> None:
     node = tree.nodes.new("CompositorNodeGroup")
     node.node_tree, node.width, node[NODE_COUNT] = scene.soldnet.composite, 200, len(tree.nodes)
     node.location = objects.node.location.x + 280, objects.node.location.y + 240
+    node[BROKEN_LINKS] = json.dumps([(_address(replaced), _address(socket)) for socket in takers if replaced])
     for socket in takers:
         tree.links.new(node.outputs[0], socket)
     tree.links.new(objects, node.inputs[0])
@@ -142,17 +151,31 @@ def feed_depth(scene: Any) -> None:
     node.id_data.links.new(source.outputs[DEPTH], node.inputs[DEPTH])
 
 
+def _address(socket: Any) -> str:
+    return f"{socket.node.name}/{socket.identifier}"
+
+
+def _links_around(node: Any) -> list[tuple[Any, Any]]:
+    """The (output, input) pairs that join the user's nodes up without this one."""
+    if not node.node_tree:
+        nodes = node.id_data.nodes
+        outputs = {_address(socket): socket for one in nodes for socket in one.outputs}
+        inputs = {_address(socket): socket for one in nodes for socket in one.inputs}
+        broken = json.loads(node.get(BROKEN_LINKS, "[]"))
+        return [(outputs[start], inputs[end]) for start, end in broken if start in outputs and end in inputs]
+    held, is_bypass = node.inputs.get(REPLACES), any(ROLE in one for one in _upstream(node.inputs[0]))
+    links = held.links if held and (held.links or is_bypass) else node.inputs[0].links
+    return [(link.from_socket, on.to_socket) for link in links for output in node.outputs[:2] for on in output.links]
+
+
 def remove(scene: Any) -> None:
     """The user's nodes are joined up as they were."""
-    if _group_nodes(scene):
+    if _group_nodes(scene) or _orphans(scene):
         own_tree(scene)
-    for node in _group_nodes(scene):
-        tree, held = node.id_data, node.inputs.get(REPLACES)
-        is_bypass = any(ROLE in one for one in _upstream(node.inputs[0]))
-        links = held.links if held and (held.links or is_bypass) else node.inputs[0].links
-        for source in [link.from_socket for link in links]:
-            for socket in [link.to_socket for output in node.outputs[:2] for link in output.links]:
-                tree.links.new(source, socket)
+    for node in _group_nodes(scene) + _orphans(scene):
+        tree = node.id_data
+        for source, socket in _links_around(node):
+            tree.links.new(source, socket)
         if len(tree.nodes) > node.get(NODE_COUNT, 3):  # the user has built on it, so it stays on
             ledger.forget(scene, compat.COMPOSITOR_SWITCH[0])
             tree.pop(ROLE, None)

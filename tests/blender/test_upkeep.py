@@ -6,7 +6,7 @@ import pytest
 from bpy_extras.object_utils import world_to_camera_view
 from PIL import Image, ImageOps
 from scene_dump import differences, dump
-from soldnet.soldnet_addon import api
+from soldnet.soldnet_addon import api, compat
 from soldnet.soldnet_addon.rig import shade
 from soldnet.soldnet_addon.scene import placement, state
 from soldnet.soldnet_addon.scene.plate import Plate
@@ -40,6 +40,20 @@ def test_editing_the_original_leaves_its_copy_alone(studio):
     api.edit(studio.scene, exposure=-2, sun_azimuth=90)
     bpy.ops.soldnet.restore()
     assert is_same(studio.picture(copy), reference)
+
+
+def test_deleting_the_composites_group_loses_none_of_the_users_links(studio):
+    tree, result = compat.start_compositor(studio.scene)
+    layers, invert = (tree.nodes.new(f"CompositorNode{kind}") for kind in ("RLayers", "Invert"))
+    tree.links.new(layers.outputs[0], invert.inputs["Color"])
+    tree.links.new(invert.outputs[0], result)
+    count = len(tree.nodes)
+    studio.composite()
+    reference = studio.picture()
+    bpy.data.node_groups.remove(studio.state.composite)
+    assert is_same(studio.picture(), reference)
+    api.remove_lighting(studio.scene)
+    assert len(tree.nodes) == count and invert.inputs["Color"].links[0].from_node == layers
 
 
 def test_any_part_that_is_deleted_is_made_again(studio):
