@@ -67,8 +67,6 @@ class SOLDNET_PT_main(Sidebar, bpy.types.Panel):
         layout, scene, own = self.layout, context.scene, context.scene.soldnet
         if needs_attention():
             draw_install(layout.box(), context)
-        if session.run and session.run.text:
-            layout.label(text=f"{session.run.text}... Esc cancels", icon="TIME", translate=False)
         column = layout.column()
         column.operator("soldnet.load_photo", icon="IMAGE_DATA")
         if plate := Plate.find(scene, scene.camera):
@@ -77,6 +75,8 @@ class SOLDNET_PT_main(Sidebar, bpy.types.Panel):
         row.scale_y = 1.5
         lighting = "soldnet.bake_lighting" if plate and plate.is_footage else "soldnet.estimate_lighting"
         row.operator(lighting, icon="LIGHT_SUN").composite = own.auto_composite and not own.lights
+        if session.run and session.run.text:  # under the buttons, so that they stay where they are
+            layout.label(text=f"{session.run.text}... Esc cancels", icon="TIME", translate=False)
         notes = (own.lighting.estimate.doubt, *session.advice) if own.is_lit else ()
         for text in filter(None, (session.problem, session.fallback, plate and plate.doubt, *notes)):
             draw_text(layout, context, text, "ERROR")
