@@ -29,7 +29,7 @@ print("seconds", time.perf_counter() - start)
 """
 COMMAND = "import sys; from soldnet.cli import main; assert not main(sys.argv[1:])"
 REPORT_MEMORY = """
-import pathlib
+import pathlib, sys
 print(*(path.read_text() for path in pathlib.Path("/proc/self").glob("status")))
 if sys.platform == "linux":  # a batch renders in a child process
     import resource

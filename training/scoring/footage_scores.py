@@ -32,12 +32,6 @@ def score_pans(estimator: Estimator, record: Record, found: Observations) -> Non
 
         fused = error(footage.sun.azimuth, footage.sun.elevation)
         singles = [error(key.scene.sun.azimuth + key.view.yaw, key.scene.sun.elevation) for key in footage.unfused]
-        suns = np.array(
-            [
-                panorama.to_direction(key.scene.sun.azimuth + key.view.yaw, key.scene.sun.elevation)
-                for key in footage.keys
-            ]
-        )
         path = np.tile(DISTANCE * panorama.to_direction(middle, 0), (FRAMES, 1))
         (light,) = motion.follow(footage.keys, path, np.ones(3), [Edits()] * FRAMES).lights
         levels = light.irradiance(NORMALS).sum() * np.array(footage.exposures)
@@ -45,7 +39,6 @@ def score_pans(estimator: Estimator, record: Record, found: Observations) -> Non
             place,
             pan_sun=fused,
             pan_single=float(np.mean(singles)),
-            pan_jitter=panorama.angle_between(suns[1:], suns[:-1]).max(),
             pan_jump=np.abs(levels[1:] / levels[:-1] - 1).max(),
         )
         if not any(coverage(*LEVEL.project(truth, view.yaw)) for view in views):

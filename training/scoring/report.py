@@ -60,7 +60,6 @@ FIGURES: dict[str, tuple[tuple[str, ...], Callable[[np.ndarray], Any]]] = {
     "sun error, pans, mean (°)": (("pan_sun",), np.mean),
     "sun error, pans that never see the sun, mean (°)": (("pan_blind",), np.mean),
     "sun error, single frames of those pans, mean (°)": (("pan_single",), np.mean),
-    "sun jitter, pans, largest (°)": (("pan_jitter",), np.max),
     "frame-to-frame change in irradiance, pans, largest (%)": (("pan_jump",), lambda jumps: 100 * jumps.max()),
     "likeness of unseen directions, mean": (("likeness",), np.mean),
     "detail in them, over the truth's, mean": (("detail",), np.mean),
