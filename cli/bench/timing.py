@@ -79,7 +79,7 @@ def cold(script: str, *arguments: Any) -> Cost:
 @torch.inference_mode()
 def unit() -> float:
     layer, maps = torch.nn.Conv2d(256, 256, 3, padding=1), torch.randn(1, 256, 60, 80)
-    return timed(lambda: layer(maps), 15).seconds
+    return min(timed(lambda: layer(maps), 15).seconds for _ in range(8))  # a busy moment would flatter every row
 
 
 def write_photo(folder: Path, megapixels: int) -> Path:
