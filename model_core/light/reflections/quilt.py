@@ -11,7 +11,6 @@ from .textures import Textures
 
 SEAM_GRID = (64, 16)  # on which a seam is found
 RARE = 0.04  # of the scenery
-GROUND_FADE = 1 / 12, 1 / 6  # nearness, over which a strip's ground gives way to the endless one
 
 
 def draw(source: Source, ring: Ring, textures: Textures, rows: int) -> Tensor:
@@ -29,9 +28,6 @@ def draw(source: Source, ring: Ring, textures: Textures, rows: int) -> Tensor:
 
     pieces, places = [], []
     own, plain = source.maps[:5], _without_rare_colours(source.maps[:5])
-    if below is not None:  # a shadow or a road marking would recur in every strip
-        near_ground = source.ground * ramp(source.nearness, *GROUND_FADE)
-        plain = torch.cat([plain[:4], plain[4:] * (1 - near_ground)])
     for index, (strip, span) in enumerate(zip(ring.strips, ring.spans, strict=True)):
         columns = np.arange(starts[index], starts[index + 1] + shared)
         azimuths = (columns + 0.5) / per_degree - 180 - (np.mean(span) if index else 0)
