@@ -44,6 +44,9 @@ def install(
         marks=marks,
     )
 
+    poses = [light.standing.pose for light in own.lights if light.record]
+    has_moved = poses != [found.pose for found in basis.placements]
+
     changes.about_to_rebuild()
     keep_lighting(scene, lighting)
     own.camera, own.photo = plate.camera, None if plate.is_footage else plate.picture
@@ -56,7 +59,7 @@ def install(
         keep_spot(light, asked, spot, found)
     if ground:
         stand_ins.mark_floors(scene, assembly.lit_objects(scene), basis.placements)
-    assembly.install(scene, plate)
+    assembly.install(scene, plate, has_moved)
     if basis.afresh:
         controls.reset(scene)
     placement.evaluated(scene)

@@ -72,4 +72,4 @@ def refresh(
             keeping.keep_lighting(
                 scene, replace(before, estimate=lit.estimate, bounce=lit.bounce, applied=wanted.applied)
             )
-            assembly.build(scene)
+            assembly.update(scene)

@@ -2,14 +2,15 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import Any
 
+from ...model_core import records
 from .. import compat
 from ..scene import colour_spaces, framing, graph, lamps, layers, ledger, movies, placement, stand_ins, state
 from ..scene.plate import Plate
 from ..scene.state import ROLE
-from . import catcher, compositor, controls, domes, parts, shade, shape, sun, surfaces, wiring, world
+from . import catcher, compositor, controls, domes, parts, shade, shadow, shape, sun, surfaces, wiring, world
 
 
 def lit_objects(scene: Any) -> list[Any]:
@@ -17,8 +18,11 @@ def lit_objects(scene: Any) -> list[Any]:
     return [light.object for light in scene.soldnet.lights if light.object and scene in light.object.users_scene]
 
 
-def install(scene: Any, plate: Plate) -> None:
-    """Build the rig, and put it in the place of the scene's own world and lamps."""
+def install(scene: Any, plate: Plate, has_moved: bool) -> None:
+    """Build the rig, and put it in the place of the scene's own world and lamps.
+
+    After a move it is only brought up to date. Otherwise all is made again, which mends what the user has broken.
+    """
     own, lit = scene.soldnet, lit_objects(scene)
     lamps.switch_off(scene, lit)
     # Keyframed edits change the maps between frames, which is safe only so.
@@ -27,7 +31,7 @@ def install(scene: Any, plate: Plate) -> None:
         ledger.change(scene, scene, {("view_layers", ledger.item(scene.view_layers, layer), "world_override"): None})
     if own.lighting.ground:
         compositor.take_over(scene, plate, layers.main_layer(scene, lit))
-    build(scene)
+    (update if has_moved else build)(scene)
     ledger.change(scene, scene, {"world": own.world})
 
 
@@ -54,6 +58,30 @@ def build(scene: Any) -> None:
     if not scene.world or ROLE in scene.world:
         ledger.replace_ours(scene, "world", own.world)
     own.built = fingerprint(scene)
+    own.recipe = _recipe(own)
+
+
+def update(scene: Any) -> None:
+    """As `build`, but where objects have only moved it leaves the node trees, which take most of the time."""
+    own = scene.soldnet
+    if own.baked or own.recipe != _recipe(own) or own.built != fingerprint(scene):
+        return build(scene)
+    controls.add(scene)
+    sun.draw_disc(scene)
+    shape.clear(scene)
+    shade.build(scene)
+    own.built = fingerprint(scene)  # a box of shade may have come or gone
+    own.recipe = _recipe(own)
+
+
+def _recipe(own: Any) -> str:
+    """Changes with what the node trees hold of the light. The rest reaches them through drivers and images."""
+    lighting = records.to_json(replace(own.lighting, bounce=None, applied=None))
+    return _digest([own.built, lighting, sun.is_masked(own), own.lighting.ground and shadow.varying(own)])
+
+
+def _digest(facts: list[Any]) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
 def fingerprint(scene: Any) -> str:
@@ -79,7 +107,7 @@ def fingerprint(scene: Any) -> str:
             movies.is_distorted(plate.picture),
             [wiring.is_inserted(scene), compositor.is_saved_linear(scene), own.object_view, compat.has_denoiser()],
         ]
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+    return _digest(facts)
 
 
 def set_objects(scene: Any, things: Sequence[Any]) -> None:
@@ -129,7 +157,8 @@ def remove(scene: Any) -> None:
     own.object_view = ""
     _discard(scene, maps=True)
     own.lights.clear()
-    own.camera, own.photo, own.record, own.built, own.shape_data = None, None, "", "", ""
+    own.camera, own.photo, own.record, own.shape_data = None, None, "", ""
+    own.built = own.recipe = ""
 
 
 def _discard(scene: Any, maps: bool) -> None:

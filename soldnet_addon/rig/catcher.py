@@ -15,11 +15,14 @@ MAX_ALBEDO = 4  # above 1 where the photo's ground is sunlit and the lamp is dim
 def bouncing(scene: Any, nodes: Nodes, radiance: Any, sunlit: Any, normal: Any = None) -> Any:
     """A level surface that looks as the photo shows it, under the estimated light."""
     own = scene.soldnet
-    bounce = own.lighting.bounce
+    diffuse, direct = (
+        controls.colour_node(nodes, f"{kind.title()} Light", (f"ground_{kind}{channel}" for channel in range(3)))
+        for kind in ("diffuse", "direct")
+    )
     unmasked = controls.value_node(nodes, "Fixed Visibility", "1 if fix_visibility else 0")
     dimming = controls.value_node(nodes, "Sun Visibility", sun.dimming(own))
     share = nodes.math("MULTIPLY", nodes.math("MAXIMUM", sunlit, unmasked), dimming)
-    irradiance = nodes.vector("MULTIPLY_ADD", bounce.direct, share, bounce.diffuse, label="Light on the Ground")
+    irradiance = nodes.vector("MULTIPLY_ADD", direct, share, diffuse, label="Light on the Ground")
     radiance, irradiance = map(nodes.to_working_space, (radiance, irradiance))
     albedo = nodes.vector("DIVIDE", nodes.vector("MULTIPLY", radiance, (math.pi,) * 3), irradiance, label="Albedo")
     inputs = {"Color": nodes.vector("MINIMUM", albedo, (MAX_ALBEDO,) * 3)} | ({"Normal": normal} if normal else {})

@@ -5,14 +5,14 @@ to the simple kind, which Blender runs without Python and so without asking for 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...model_core import colour, edits
 from .. import compat
-from ..scene import state, sun_lamp
+from ..scene import colour_spaces, state, sun_lamp
 from . import look_sliders
 
 DEFAULTS = {
@@ -25,9 +25,10 @@ DEFAULTS = {
     "sun_visibility": 1.0,
 } | {name: slider.default for name, slider in look_sliders.SLIDERS.items()}
 CURVES = ("footage_exposure", "footage_sun", "spot_visibility")  # estimated, and baked where they change
+AT_THE_SPOT = ("ground_diffuse", "ground_direct", "sun_over_sky", "shadow_power")  # RGB, so a move rebuilds no nodes
 EXPOSURE = "pow(2,exposure)*footage_exposure"
 _SLIDERS = {"sun_gain": (0, 4), "sky_gain": (0, 4), "exposure": (-3, 3), "sun_visibility": (0, 1)}
-_VARIABLE = re.compile(rf"\b({'|'.join((*DEFAULTS, *CURVES))})(\d?)\b")
+_VARIABLE = re.compile(rf"\b({'|'.join((*DEFAULTS, *CURVES, *AT_THE_SPOT))})(\d?)\b")
 
 
 def key(name: str) -> str:
@@ -58,6 +59,11 @@ def add(scene: Any) -> None:
     for name, values in zip(CURVES, curves, strict=True):
         scene[key(name)] = float(values[0])
         follow_curve(scene, scene, path(name), values)
+    bounce, to_working = own.lighting.bounce, colour_spaces.from_rec709()
+    ratio = to_working @ bounce.direct / (to_working @ bounce.diffuse + 1e-9)
+    for name, rgb in zip(AT_THE_SPOT, (bounce.diffuse, bounce.direct, ratio, bounce.exponent), strict=True):
+        scene[key(name)] = [float(part) for part in rgb]
+    scene.update_tag()
 
 
 def put(scene: Any, name: str, value: Any) -> None:
@@ -71,7 +77,7 @@ def put(scene: Any, name: str, value: Any) -> None:
 
 def remove(scene: Any) -> None:
     _clear_edits(scene)
-    for name in (*CURVES, *DEFAULTS):
+    for name in (*CURVES, *AT_THE_SPOT, *DEFAULTS):
         if key(name) in scene:
             scene.driver_remove(path(name))
             del scene[key(name)]
@@ -196,9 +202,14 @@ def value_node(nodes: Any, label: str, expression: str, **others: Any) -> Any:
     return socket
 
 
+def colour_node(nodes: Any, label: str, expressions: Iterable[str]) -> Any:
+    socket = nodes.shader("CombineXYZ", 1, 1, 1, label=label)
+    for part, expression in zip(socket.node.inputs, expressions, strict=True):
+        drive(part, "default_value", expression)
+    return socket
+
+
 def gain_node(scene: Any, nodes: Any, kind: str) -> Any:
     """The RGB factor that the edits put on the sky or the sun."""
-    socket = nodes.shader("CombineXYZ", 1, 1, 1, label=f"{kind.title()} Gain")
-    for channel, part in enumerate(socket.node.inputs):
-        drive(part, "default_value", f"{strength(kind)}*{tinted(scene, kind, np.eye(3)[channel])}")
-    return socket
+    channels = (f"{strength(kind)}*{tinted(scene, kind, weights)}" for weights in np.eye(3))
+    return colour_node(nodes, f"{kind.title()} Gain", channels)

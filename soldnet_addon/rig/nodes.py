@@ -22,11 +22,12 @@ class Nodes:
     def add(self, kind: str, inputs: dict[Any, Any] | None = None, **settings: Any) -> Any:
         node = self.tree.nodes.new(kind)
         for name, value in settings.items():
-            setattr(node, name, value)
+            if getattr(node, name) != value:  # after each change Blender goes over the whole tree
+                setattr(node, name, value)
         for key, value in (inputs or {}).items():
             if isinstance(value, bpy.types.NodeSocket):
                 self.tree.links.new(value, node.inputs[key])
-            else:
+            elif not np.array_equal(node.inputs[key].default_value, value):
                 node.inputs[key].default_value = value
         return node
 
@@ -61,7 +62,11 @@ class Nodes:
         for link in self.tree.links:
             feeds[link.from_node].append(link.to_node)
         filled: Counter[int] = Counter()
+        places = []
         for node in reversed(depths):  # a node is made after those that feed it
             depth = depths[node] = max((depths[later] + 1 for later in feeds[node]), default=0)
-            node.width, node.location = COLUMN - GAP, (-depth * COLUMN, -filled[depth])
+            places.append((-depth * COLUMN, -filled[depth]))
             filled[depth] += 60 if node.hide else 280
+        # All at once, since Blender goes over the whole tree after each single change.
+        self.tree.nodes.foreach_set("location", np.array(places[::-1], np.float32).ravel())
+        self.tree.nodes.foreach_set("width", [COLUMN - GAP] * len(places))

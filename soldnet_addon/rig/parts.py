@@ -20,6 +20,7 @@ def block(holder: Any, field: str, make: Callable[[], Any]) -> Any:
         made = make()
         made[ROLE] = field
         setattr(holder, field, made)
+        holder.id_data.soldnet.recipe = ""  # no node knows it yet
     return getattr(holder, field)
 
 

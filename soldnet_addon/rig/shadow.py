@@ -3,7 +3,6 @@
 from typing import Any
 
 from .. import compat
-from ..scene import colour_spaces
 from . import controls
 from .pixels import Pixels
 
@@ -37,23 +36,24 @@ def _sunlight(own: Any) -> str:
     return f"min(4*sun_gain*{controls.visibility(estimated)},1)"
 
 
-def _eased(own: Any, nodes: Pixels, caught: Any) -> Any:
+def varying(own: Any) -> tuple[str, bool]:
+    """All that these nodes hold of where the objects stand: `_sunlight`, and whether shadows are matched at all."""
+    return _sunlight(own), bool(own.lighting.ground.look and (own.lighting.bounce.exponent != 1).any())
+
+
+def _eased(nodes: Pixels, caught: Any, sunlight: str) -> Any:
     """The photo's shadows already lack the sky that their own things hide, so an object's counts only by half."""
-    bounce = own.lighting.bounce
-    if not own.lighting.ground.look or (bounce.exponent == 1).all():
-        return caught
-    suns = colour_spaces.from_rec709() @ bounce.direct / (colour_spaces.from_rec709() @ bounce.diffuse + 1e-9)
-    shade = (f"{_sunlight(own)}*sky_gain/(sky_gain+{sun:.4f}*sun_gain+1e-6)" for sun in suns)
+    shade = (f"{sunlight}*sky_gain/(sky_gain+sun_over_sky{channel}*sun_gain+1e-6)" for channel in range(3))
     open_shade = nodes.joined(*(nodes.driven("Open Shade", one) for one in shade))
     return nodes.mix("LIGHTEN", caught, nodes.power(nodes.mix("MULTIPLY", caught, open_shade), 0.5))
 
 
 def matched(scene: Any, nodes: Pixels, caught: Any) -> Any:
     """It is exactly 1 where the objects change nothing."""
-    own, powers = scene.soldnet, []
-    channels = nodes.channels(_eased(own, nodes, _cleaned(nodes, caught)))
-    for index, exponent in enumerate(own.lighting.bounce.exponent):
+    (sunlight, is_matched), cleaned, powers = varying(scene.soldnet), _cleaned(nodes, caught), []
+    channels = nodes.channels(_eased(nodes, cleaned, sunlight) if is_matched else cleaned)
+    for index in range(3):
         tint = f"log((3*shadow_tint{index}+0.03)/(shadow_tint0+shadow_tint1+shadow_tint2+0.03))/{USUAL_DEPTH}"
-        power = nodes.driven("Depth", f"shadow_density*max(1+({exponent - 1:.5f})*{_sunlight(own)}-{tint},0)")
+        power = nodes.driven("Depth", f"shadow_density*max(1+(shadow_power{index}-1)*{sunlight}-{tint},0)")
         powers.append(nodes.math("POWER", channels[index], power, label="Match the Photo's Shadows"))
     return nodes.joined(*powers)

@@ -66,6 +66,7 @@ class Stored:
     record: StringProperty()
     framing: StringProperty()  # the render's shape, and how the photo was fitted into it
     built: StringProperty()  # what the rig was built from
+    recipe: StringProperty()  # the same, with all of the light that its nodes hold
     object_view: StringProperty()  # the view transform of the objects alone, if they have one
     shape_data: StringProperty()  # a `StandIn`
     lights: CollectionProperty(type=SOLDNET_LitObject)  # the first one's map is the world

@@ -78,6 +78,30 @@ def test_any_part_that_is_deleted_is_made_again(studio):
     assert is_same(studio.picture(), reference)
 
 
+@pytest.mark.parametrize("crowded", [False, True])
+def test_a_move_keeps_the_nodes_and_gives_the_rig_that_building_it_would(studio, crowded):
+    camera, ball = studio.load_small(), studio.ball(studio.sun)
+    api.setup_composite(studio.scene, camera, [ball, studio.ball(studio.sun)] if crowded else [ball])
+    own, before = studio.scene.soldnet, list(studio.scene["soldnet_ground_diffuse"])
+    for spot in (studio.sun, studio.shade):
+        own.composite.nodes[0]["kept"] = True
+        api.stand_at(studio.scene, camera, ball, spot[0] + 0.01, spot[1])
+        api.estimate_lighting(studio.scene, camera, [])
+        assert "kept" in own.composite.nodes[0] or spot == studio.shade
+        moved, drivers = dump(studio.scene), driven(own)
+        api.estimate_lighting(studio.scene, camera, [])
+        assert "kept" not in own.composite.nodes[0]
+        assert not differences(moved, dump(studio.scene)) and drivers == pytest.approx(driven(own))
+    assert list(studio.scene["soldnet_ground_diffuse"]) != before
+
+
+def driven(own):
+    """What the drivers of the composite and of the catcher give."""
+    depsgraph, catcher = bpy.context.evaluated_depsgraph_get(), own.catcher.active_material
+    trees = own.composite.evaluated_get(depsgraph), catcher.evaluated_get(depsgraph).node_tree
+    return np.hstack([tree.path_resolve(curve.data_path) for tree in trees for curve in tree.animation_data.drivers])
+
+
 def test_a_deleted_object_takes_its_light_and_its_shade_with_it(studio):
     studio.composite(studio.shade)
     reference = studio.picture()
