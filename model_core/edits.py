@@ -1,6 +1,6 @@
 """The limits and the arithmetic of edits, which the API, the command line and Blender's panel share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -53,6 +53,10 @@ class Edits:
             tinted(np.ones(3), getattr(self, name), name)
         if self.sky_shape is not None:
             _check_shape(self.sky_shape)
+
+    @property
+    def are_none(self) -> bool:
+        return all(np.array_equal(getattr(self, field.name), field.default) for field in fields(self))
 
 
 def _check_shape(shape: np.ndarray) -> None:

@@ -21,9 +21,9 @@ def wrap(degrees: Any) -> Any:
 
 def to_direction(azimuth: ArrayLike, elevation: ArrayLike) -> np.ndarray:
     """Angles -> (..., 3) unit vectors."""
-    azimuth, elevation = np.broadcast_arrays(np.radians(azimuth), np.radians(elevation))
+    azimuth, elevation = np.radians(azimuth), np.radians(elevation)
     level = np.cos(elevation)
-    return np.stack([level * np.sin(azimuth), level * np.cos(azimuth), np.sin(elevation)], -1)
+    return np.stack(np.broadcast_arrays(level * np.sin(azimuth), level * np.cos(azimuth), np.sin(elevation)), -1)
 
 
 def to_angles(direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -102,15 +102,17 @@ def estimate_lighting(
     objects: Iterable[Any],
     shadow: Sequence[Sequence[float]] | None = None,
     surface: Any = None,
+    composite: bool = False,
 ) -> str:
     """Give each object the light of its spot. Returns a warning, or "".
 
     It warns of a photo outside the model's reach, and of an object that will not be seen. `shadow` is the (u, v) of
     an upright thing's foot, its top and its shadow's tip. `surface` is as `Estimator.estimate` takes it.
+    With `composite` that is set up too.
     """
     hint = None if shadow is None else estimate.checked_points(shadow)
     known, camera = None if surface is None else KnownSurface.of(surface), restore.resume(scene, camera)
-    return jobs.finish(estimate.estimate(scene, camera, list(objects), shadow=hint, surface=known))
+    return jobs.finish(estimate.estimate(scene, camera, list(objects), composite, shadow=hint, surface=known))
 
 
 def setup_composite(scene: Any, camera: Any, objects: Iterable[Any] = ()) -> None:

@@ -134,7 +134,7 @@ def _ask(request: Request[Any], pictures: list[Picture]) -> Job:
         for source in dict.fromkeys(answer.missing):
             if source not in contents:
                 raise SoldNetError(f"'{source.name}' changed while it was being read. Try again")
-            _checked(worker, (yield worker.ask(Keep(source, contents[source].content()))))
+            _checked(worker, (yield worker.ask(Keep(source, contents[source].content(), request.is_composite))))
     return answer.reply
 
 

@@ -41,8 +41,7 @@ class Renderer:
         if moves:
             doubt = api.bake_lighting(scene, camera, [model.root], composite=True)
         else:
-            doubt = api.estimate_lighting(scene, camera, [model.root], surface=surface)
-            api.setup_composite(scene, camera)
+            doubt = api.estimate_lighting(scene, camera, [model.root], surface=surface, composite=True)
         scene.cycles.samples = job.samples
         if job.samples == 1:  # the fine denoiser would take most of the time, and do no better on so little
             scene.cycles.denoising_quality = scene.cycles.denoising_prefilter = "FAST"

@@ -44,9 +44,10 @@ def opened(file: BinaryIO, max_side: int | None = None) -> Iterator[Picture]:
 
 def stored_pixels(picture: Picture, max_side: int | None) -> tuple[np.ndarray, Size]:
     """sRGB uint8 the way up that the file stores it, shrunk to at most `max_side`, and its size before that."""
-    width, height = picture.size
-    extent = width / picture.scale, height / picture.scale
-    pixels = shrink(picture.srgb, extent, fit(picture.size, max_side))
+    (width, height), target = picture.size, fit(picture.size, max_side)
+    factor = int(width / target[0] / FILTER_MARGIN)
+    coarse = picture.reduced(factor) if picture.reduced and factor > 1 else picture
+    pixels = shrink(coarse.srgb, (width / coarse.scale, height / coarse.scale), target)
     orientation = picture.metadata.orientation if picture.is_upright else 1
     size = (height, width) if orientation > 4 else picture.size
     return turn_upright(pixels, inverse(orientation)), size

@@ -30,12 +30,12 @@ def write_map(path: Path, radiance: np.ndarray) -> None:
 def encode_radiance(radiance: np.ndarray) -> bytes:
     """A Radiance file, which keeps each pixel's brightest channel to 0.4%."""
     height, width = radiance.shape[:2]
-    radiance = np.maximum(radiance, 0)
-    peak = np.maximum(np.maximum(radiance[..., 0], radiance[..., 1]), radiance[..., 2])
+    channels = [np.maximum(radiance[..., channel], 0) for channel in range(3)]  # NumPy is slow along a short axis
+    peak = np.maximum(np.maximum(channels[0], channels[1]), channels[2])
     exponent = np.frexp(peak * np.float32(1.002))[1].clip(-100, 127)  # so that no mantissa rounds up to 256
-    rgbe = np.empty((height, width, 4), np.uint8)
-    rgbe[..., :3] = radiance * np.ldexp(np.float32(1), 8 - exponent)[..., None] + np.float32(0.5)
-    rgbe[..., 3] = np.where(peak > 1e-30, exponent + 128, 0)
+    scale = np.ldexp(np.float32(1), 8 - exponent)
+    mantissas = [(channel * scale + np.float32(0.5)).astype(np.uint8) for channel in channels]
+    rgbe = np.stack([*mantissas, (exponent + 128).astype(np.uint8) * (peak > 1e-30)], -1)
     return f"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y {height} +X {width}\n".encode() + rgbe.tobytes()
 
 

@@ -38,6 +38,11 @@ class Picture:
     plain: str | None = None  # its format, if a reader that ignores colour profiles shows the same colours
     is_upright: bool = False  # whether the decoder has applied the orientation
     scale: int = 1  # the rows are this many times smaller than `size`, where a decoder can save work so
+    reduced: Callable[[int], "Picture"] | None = None  # by a whole factor, where that is quicker than reading its rows
+
+    @classmethod
+    def of(cls, pixels: np.ndarray) -> "Picture":
+        return cls((pixels.shape[1], len(pixels)), lambda top, bottom: pixels[top:bottom])
 
     def srgb(self, top: int, bottom: int) -> np.ndarray:
         """Rows as sRGB uint8."""

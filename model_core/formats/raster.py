@@ -78,8 +78,14 @@ def read_with_pillow(file: BinaryIO, head: bytes, max_side: int | None) -> Pictu
     else:
         depth = "uint16" if is_deep else "uint8"
         picture = Picture(size, lambda *band: _to_srgb(crop(*band), profile), depth, metadata)
+        if scale == 1 and image.mode == "RGB" and not image.has_transparency_data:
+            picture = replace(picture, reduced=lambda factor: _reduced(image, factor, profile))
     plain = image.format if is_plain else None
     return replace(picture, size=size, scale=scale, plain=plain, is_upright=image.format == "TIFF")
+
+
+def _reduced(image: Image.Image, factor: int, profile: bytes | None) -> Picture:
+    return replace(Picture.of(_to_srgb(image.reduce(factor), profile)), size=image.size, scale=factor)
 
 
 def _metadata(exif: Image.Exif, info: dict[Any, Any]) -> Metadata:

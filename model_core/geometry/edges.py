@@ -14,14 +14,20 @@ PIXELS_PER_CELL = 3  # of the picture in which edges are first found
 PIXELS_AT_ONCE = 1 << 15
 
 
+def _dilated(values: Tensor) -> Tensor:
+    """The largest of each 3x3 of a map that is never negative. `max_pool2d` is several times slower."""
+    padded = F.pad(values, (1, 1, 1, 1))
+    rows = padded[:-2].maximum(padded[1:-1]).maximum(padded[2:])
+    return rows[:, :-2].maximum(rows[:, 1:-1]).maximum(rows[:, 2:])
+
+
 def _edge_cells(nearness: Tensor) -> Tensor:
     """(rows, columns) true where interpolation would join two surfaces, or a surface and the sky."""
     bends = torch.zeros_like(nearness)
     bends[1:-1] += nearness.diff(2, 0).abs()
     bends[:, 1:-1] += nearness.diff(2, 1).abs()
-    nearest, farthest = F.max_pool2d(torch.stack([nearness, -nearness]), 3, 1, 1)
-    jumps = F.max_pool2d((bends > JUMP * nearest).float()[None], 3, 1, 1)[0] > 0
-    return jumps | ((farthest == 0) & (nearest > 0))
+    nearest = _dilated(nearness)
+    return _dilated(bends > JUMP * nearest) | (_dilated(nearness == 0) & (nearest > 0))
 
 
 def _choose(nearness: Tensor, colours: Tensor, places: Tensor, shown: Tensor, reach: int) -> Tensor:

@@ -42,9 +42,10 @@ class GroundPicture:
 
     def pictures(self) -> tuple[np.ndarray, np.ndarray]:
         """The ground's colour and its sun visibility. What no photo shows goes on from their blurred edges."""
-        weight, guess = self._sums[..., 4:], resized(np.mean(self._guesses, 0), PICTURE_SIZE, PICTURE_SIZE)
-        values = (self._sums[..., :4] + guess * np.maximum(1 - weight, 0)) / np.maximum(weight, 1)
-        return values[..., :3], values[..., 3:].repeat(3, 2)
+        values, seen = resized(np.mean(self._guesses, 0), PICTURE_SIZE, PICTURE_SIZE), self._sums[..., 4].nonzero()
+        sums, weight = np.hsplit(self._sums[seen], [4])
+        values[seen] = (sums + values[seen] * np.maximum(1 - weight, 0)) / np.maximum(weight, 1)
+        return values[..., :3], np.broadcast_to(values[..., 3:], values[..., :3].shape)
 
 
 def ground_irradiance(light: LocalLight) -> tuple[np.ndarray, np.ndarray]:

@@ -38,6 +38,8 @@ def stands_across_edge(scene: Scene, view: View, point: np.ndarray, size: np.nda
 
 def edited(scene: Scene, view: View, edits: Edits, donors: Donors = NO_DONORS) -> Scene:
     """`Scene.apply`, with the sun's azimuth given in the world."""
+    if edits.are_none and donors == NO_DONORS:
+        return scene  # with all that it has worked out
     if edits.sun_azimuth is not None:
         edits = replace(edits, sun_azimuth=panorama.wrap(edits.sun_azimuth - view.yaw))
     return scene.apply(edits, donors)

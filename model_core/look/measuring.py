@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import colour
 from ..camera import Window
+from ..formats.picture import Picture
 from ..light.ground import ground_irradiance
 from ..lighting import LocalLight
 from ..sampling import resample
@@ -32,9 +33,9 @@ class Fine(NamedTuple):
     side: int
 
     @classmethod
-    def of(cls, content: str | bytes | np.ndarray, window: Window) -> "Fine":
-        tiles, side = read_tiles(content, window)
-        return cls(measure_grain(tiles), measure_blur(tiles), side)
+    def of(cls, picture: Picture, window: Window) -> "Fine":
+        tiles = read_tiles(picture, window)
+        return cls(measure_grain(tiles), measure_blur(tiles), max(picture.size))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ class Measured:
         pixels, window = scene.spots.sight.photo.pixels, scene.spots.sight.content
         linear, geometry = colour.bytes_to_linear(pixels), scene.geometry
         veil = measure_veil(window.cut(linear), window.cut(geometry.distance))
-        look = Look(measure_tone(window.cut(linear)), veil, *(fine or Fine.of(pixels, window)))
+        look = Look(measure_tone(window.cut(linear)), veil, *(fine or Fine.of(Picture.of(pixels), window)))
         unveiled = np.maximum(linear - veil.black.astype(np.float32), 0)
         return cls(look, ShadowEdges.find(unveiled, scene.mask, geometry.ground), unveiled)
 

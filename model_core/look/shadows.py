@@ -32,8 +32,8 @@ class ShadowEdges:
     @classmethod
     def find(cls, linear: np.ndarray, sunlit: np.ndarray, ground: np.ndarray) -> "ShadowEdges":
         """`sunlit` and `ground` are probabilities over the photo, at any size."""
-        smooth = F.avg_pool2d(torch.from_numpy(linear).permute(2, 0, 1), 3, 1, 1, count_include_pad=False)
-        places, uphill = _edges(np.log(colour.luminance(smooth.permute(1, 2, 0).numpy()) + DARK), ground)
+        smooth = F.avg_pool2d(torch.from_numpy(colour.luminance(linear))[None], 3, 1, 1, count_include_pad=False)
+        places, uphill = _edges(np.log(smooth[0].numpy() + DARK), ground)
         along, size = uphill[:, ::-1] * (1, -1), np.array(linear.shape[1::-1])
 
         def read(picture: np.ndarray, steps: np.ndarray, aside: float = 0) -> np.ndarray:
@@ -78,7 +78,7 @@ def _edges(levels: np.ndarray, ground: np.ndarray) -> tuple[np.ndarray, np.ndarr
     """The (n, 2) x and y of the steepest pixels across edges on the ground, and unit vectors to their bright sides."""
     padded = np.pad(levels, 2, "edge")
     across, down = (padded[2:-2, 4:] - padded[2:-2, :-4]) / 4, (padded[4:, 2:-2] - padded[:-4, 2:-2]) / 4
-    slope = np.hypot(across, down)
+    slope = np.sqrt(across * across + down * down)
     rows, columns = (slope > EDGE_SLOPE).nonzero()
     places, steepness = np.column_stack([columns, rows]) + 0.5, slope[rows, columns]
     uphill = np.column_stack([across[rows, columns], down[rows, columns]]) / steepness[:, None]

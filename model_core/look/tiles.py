@@ -1,38 +1,26 @@
 """Small squares of a plate at its own resolution, which is where its grain and its sharpness are."""
 
-from io import BytesIO
-from pathlib import Path
-
 import numpy as np
 
 from ..camera import Window
-from ..formats import decoding
-from ..formats.picture import Rows, Size
+from ..formats.picture import Picture
 
 TILE = 64
 BANDS = 10  # rows of tiles that are looked at
 KEPT = 48  # of the plainest tiles, and as many of the boldest
 
 
-def read_tiles(content: str | bytes | np.ndarray, window: Window) -> tuple[np.ndarray, int]:
-    """(n, side, side, 3) sRGB uint8 from inside a window of a file or of pixels, and the picture's longer side."""
-    if isinstance(content, np.ndarray):
-        return _cut(lambda top, bottom: content[top:bottom], (content.shape[1], len(content)), window)
-    with decoding.opened(BytesIO(content if isinstance(content, bytes) else Path(content).read_bytes())) as picture:
-        return _cut(picture.srgb, picture.size, window)
-
-
-def _cut(rows: Rows, size: Size, window: Window) -> tuple[np.ndarray, int]:
-    left, top, right, bottom = (round(share * side) for share, side in zip(window, size * 2, strict=True))
+def read_tiles(picture: Picture, window: Window) -> np.ndarray:
+    """(n, side, side, 3) sRGB uint8 from inside a window of a picture."""
+    left, top, right, bottom = (round(share * side) for share, side in zip(window, picture.size * 2, strict=True))
     side = max(min(TILE, right - left, bottom - top), 1)
     across, down = (right - left) // side, min(BANDS, -(-(bottom - top) // side))
-    bands = [rows(row, row + side) for row in np.linspace(top, bottom - side, down).astype(int).tolist()]
-    tiles = np.stack(bands)[:, :, left : left + across * side].reshape(down, side, across, side, 3)
-    tiles = tiles.swapaxes(1, 2).reshape(-1, side, side, 3)
-    if len(tiles) > 2 * KEPT:
-        greens = tiles[:, ::4, ::4, 1].astype(np.float32)
-        contrast = np.abs(np.diff(greens, axis=1)).max((1, 2)) + np.abs(np.diff(greens, axis=2)).max((1, 2))
-        is_clipped = np.abs(greens.mean((1, 2)) - 127.5) > 115
-        order = np.where(is_clipped, np.median(contrast), contrast).argsort()
-        tiles = tiles[np.concatenate([order[:KEPT], order[-KEPT:]])]
-    return tiles, max(size)
+    bands = [picture.srgb(row, row + side) for row in np.linspace(top, bottom - side, down).astype(int).tolist()]
+    tiles = [band[:, edge : edge + side] for band in bands for edge in range(left, left + across * side, side)]
+    if len(tiles) <= 2 * KEPT:
+        return np.stack(tiles)
+    greens = np.array([tile[::4, ::4, 1] for tile in tiles], np.float32)
+    contrast = np.abs(np.diff(greens, axis=1)).max((1, 2)) + np.abs(np.diff(greens, axis=2)).max((1, 2))
+    is_clipped = np.abs(greens.mean((1, 2)) - 127.5) > 115
+    order = np.where(is_clipped, np.median(contrast), contrast).argsort()
+    return np.stack([tiles[index] for index in (*order[:KEPT], *order[-KEPT:])])

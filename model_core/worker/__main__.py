@@ -1,5 +1,6 @@
 """The worker's loop. Its arguments are the device and the weights folder, each empty for the default."""
 
+import gc
 import os
 import signal
 import sys
@@ -33,7 +34,9 @@ def serve(requests: IO[bytes], answers: IO[bytes], device: str | None, weights: 
         try:
             from .service import Service  # here, so that a missing package is answered like any other failure
 
-            service = service or Service(device, weights)
+            if not service:
+                service = Service(device, weights)
+                gc.freeze()  # or a collection would now and then stop a click, to go through all of torch
             answer = service.answer(records.from_plain(getattr(protocol, name), fields))
         except Exception as error:
             answer = _failure(error)

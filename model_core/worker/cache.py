@@ -1,8 +1,11 @@
 """The pictures that the worker has seen, so that a move or an edit skips the backbone."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, get_args
+from io import BytesIO
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -13,6 +16,7 @@ from ..estimator import READ_SIDE, Estimator, Sight
 from ..footage import Key
 from ..formats import decoding
 from ..formats.map_files import encode_radiance
+from ..formats.picture import Picture as WholePicture
 from ..known_surface import KnownSurface
 from ..light.matching import matched
 from ..light.reflections.own import OwnPanorama
@@ -22,7 +26,7 @@ from ..scene import Donors, Scene
 from .protocol import Content, DonorSources, Notes, Role, Shadow, Source, Still
 
 KEPT = 8  # pictures
-THUMBNAIL, MESH_SIDE = 192, 1280
+THUMBNAIL, DRAFT_SIDE, MESH_SIDE = 192, 320, 1280
 
 
 def thumbnail(pixels: np.ndarray) -> bytes:
@@ -47,31 +51,63 @@ def decode(source: Source, content: Content, max_side: int = READ_SIDE) -> Photo
     return (with_notes(stored, source.notes) if source.notes else stored).turned(source.turn)
 
 
+def _whole(content: Content) -> WholePicture:
+    if isinstance(content, np.ndarray):
+        return WholePicture.of(content)
+    with decoding.opened(BytesIO(content if isinstance(content, bytes) else Path(content).read_bytes())) as picture:
+        return picture
+
+
+def _decode_whole(content: Content) -> Future[WholePicture]:
+    """On another core, while the networks run."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(_whole, content)
+    pool.shutdown(wait=False)
+    return future
+
+
+class CloseUp(NamedTuple):
+    """What a composite needs of the plate's own pixels."""
+
+    fine: Fine
+    sharper: np.ndarray  # that the stand-in mesh's outlines follow
+
+
 class Picture:
     """A photo after the backbone, with its latest estimate."""
 
     def __init__(self, estimator: Estimator, sight: Sight, source: Source, content: Content) -> None:
         self.sight, self.source, self.content, self._estimator = sight, source, content, estimator
+        self.decoding: Future[WholePicture] | None = None  # only until `close_up` has been taken
+        self._close_up: CloseUp | None = None
         self._latest: tuple[Camera, Shadow | None, Scene] | None = None
         self._matched: tuple[Scene, KnownSurface, Scene] | None = None
         self._measured: tuple[Scene, Measured] | None = None
 
-    @cached_property
-    def _fine(self) -> Fine:
-        as_stored = self.sight.photo.turned(decoding.inverse(self.source.turn))
-        return Fine.of(self.content, Window(*as_stored.content))
+    @property
+    def is_draft(self) -> bool:
+        """Whether Load Photo was asked to reduce it to a thumbnail."""
+        side = max(self.source.notes.size if self.source.notes else self.sight.photo.size)
+        return side <= DRAFT_SIDE < max(self.sight.photo.size)
+
+    def close_up(self, scene: Scene) -> CloseUp:
+        """`scene` is that of one of its keys."""
+        if not self._close_up:
+            photo, turn = self.sight.photo, self.source.turn
+            whole, self.decoding = self.decoding or _decode_whole(self.content), None
+            _ = scene.geometry  # which all callers need, and which is found meanwhile
+            sharper = photo.pixels
+            if max(whole.result().size) > READ_SIDE:
+                sharper = decoding.turn_upright(decoding.stored_pixels(whole.result(), MESH_SIDE)[0], turn)
+            window = Window(*photo.turned(decoding.inverse(turn)).content)
+            self._close_up = CloseUp(Fine.of(whole.result(), window), np.ascontiguousarray(sharper))
+        return self._close_up
 
     def measured(self, scene: Scene) -> Measured:
         """Its look and its shadows, for the scene of one of its keys."""
         if not self._measured or self._measured[0] is not scene:
-            self._measured = scene, Measured.of(scene, self._fine)
+            self._measured = scene, Measured.of(scene, self.close_up(scene).fine)
         return self._measured[1]
-
-    @cached_property
-    def sharper(self) -> np.ndarray:
-        """The pixels that the stand-in mesh's outlines follow."""
-        is_whole = max(self.sight.photo.size) <= READ_SIDE
-        return self.sight.photo.pixels if is_whole else decode(self.source, self.content, MESH_SIDE).pixels
 
     @cached_property
     def thumbnail(self) -> bytes:
@@ -110,9 +146,11 @@ class Pictures:
         if len(kept) > KEPT:
             del kept[next(iter(kept))]
 
-    def keep(self, source: Source, content: Content) -> None:
+    def keep(self, source: Source, content: Content, is_composite: bool = False) -> None:
         if source.role == "photo":
+            whole = _decode_whole(content) if is_composite else None
             self.keep_sight(source, content, self._estimator.look(decode(source, content)))
+            self.photo(source).decoding = whole
         else:
             self._put(source, (self._estimator.from_file if source.role == "donor" else OwnPanorama.read)(content))
 

@@ -154,6 +154,11 @@ class Request(Generic[Reply]):
         """The pictures that the worker must have."""
         return []
 
+    @property
+    def is_composite(self) -> bool:
+        """Whether it needs the plate at its own resolution."""
+        return False
+
     @classmethod
     def reply_type(cls) -> type:
         return get_args(cls.__orig_bases__[0])[0]  # pyright: ignore[reportAttributeAccessIssue]
@@ -168,6 +173,7 @@ class Hello(Request[bool]):
 class Keep(Request[None]):
     source: Source
     content: Content
+    for_composite: bool = False
 
 
 @dataclass(frozen=True)
@@ -240,6 +246,10 @@ class Light(Request[Lit]):
     def sources(self) -> list[Source]:
         named = self.still and self.still.source, *vars(self.donors).values()
         return [source for source in named if source]
+
+    @property
+    def is_composite(self) -> bool:
+        return self.lay or self.spots[0].eye is not None
 
 
 @dataclass(frozen=True, eq=False)

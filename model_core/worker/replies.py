@@ -22,7 +22,8 @@ from .cache import Picture
 from .protocol import Bounce, DonorSources, Estimate, Laid, Light, Lit, Spot, SpotLight
 
 PATH_POINTS = 24  # that Blender is told of
-DETAIL_HEIGHT, CROWD_DETAIL_HEIGHT, CROWD = 512, 256, 4  # rows of a sharp map; for more than so many objects
+DETAIL_HEIGHT, SMALL_DETAIL_HEIGHT = 512, 256  # rows of a sharp map; and in a draft or a crowd
+CROWD = 4  # objects
 
 
 class Lent(NamedTuple):
@@ -38,12 +39,13 @@ def lit_still(request: Light, key: Key, picture: Picture, lent: Lent) -> Lit:
     # Blender applies a fixed visibility itself, so it is told the estimated one.
     unfixed = replace(scene, fixed_visibility=None)
     as_estimated = lights if scene.fixed_visibility is None else unfixed.at_points(points)
-    measured = picture.measured(key.scene) if _is_composite(request) else None
+    measured = picture.measured(key.scene) if request.is_composite else None
+    rows = _detail_rows(request, picture)
     return Lit(
         estimate=_estimate(key, request.edits[0], lent.donors),
         spots=tuple(
             replace(
-                _spot_light(request, [key], spot, [light], [estimated.sun_visibility], lent),
+                _spot_light(request, [key], spot, [light], [estimated.sun_visibility], lent, rows),
                 across_edge=bool(motion.stands_across_edge(unfixed, key.view, spot.path[0], spot.size)),
             )
             for spot, light, estimated in zip(spots, lights, as_estimated, strict=True)
@@ -61,13 +63,14 @@ def lit_bake(request: Light, keys: list[Key], exposures: list[float], picture: P
     """`picture` is None for footage."""
     first, edits = keys[0], request.edits
     gain, measure = (picture.sight.photo.gain, picture.measured) if picture else (1, Measured.of)
-    measured = measure(first.scene) if _is_composite(request) else None
+    measured = measure(first.scene) if request.is_composite else None
+    rows = _detail_rows(request, picture)
     spots = [_stood(first, spot, request.ground) for spot in request.spots]
     tracks = [motion.follow(keys, spot.path, spot.size, edits, lent.donors, request.metre) for spot in spots]
     return Lit(
         estimate=_estimate(first, edits[0], lent.donors),
         spots=tuple(
-            _spot_light(request, keys, spot, track.lights, track.visibility.tolist(), lent)
+            _spot_light(request, keys, spot, track.lights, track.visibility.tolist(), lent, rows)
             for spot, track in zip(spots, tracks, strict=True)
         ),
         bounce=_bounce(request, first, spots[0], tracks[0].lights[0], measured),
@@ -94,12 +97,17 @@ def _estimate(key: Key, edits: Edits, donors: Donors) -> Estimate:
 
 
 def _spot_light(
-    request: Light, keys: list[Key], spot: Spot, lights: list[LocalLight], visibility: Sequence[float], lent: Lent
+    request: Light,
+    keys: list[Key],
+    spot: Spot,
+    lights: list[LocalLight],
+    visibility: Sequence[float],
+    lent: Lent,
+    rows: int,
 ) -> SpotLight:
     (u, v), detail = keys[0].view.nearest(spot.path[0]).tolist(), None
     if spot.eye is not None:
         level = spot.path[0, 2] if request.ground is None else request.ground
-        rows = DETAIL_HEIGHT if len(request.spots) <= CROWD else CROWD_DETAIL_HEIGHT
         factor = factor_map(keys, lights, spot.eye, level, request.edits[0], *lent, height=rows)
         detail, lights = encode_radiance(factor), under_factor(factor, lights) if len(lights) > 1 else lights
     return SpotLight(
@@ -113,8 +121,8 @@ def _spot_light(
     )
 
 
-def _is_composite(request: Light) -> bool:
-    return request.lay or request.spots[0].eye is not None
+def _detail_rows(request: Light, picture: Picture | None) -> int:
+    return SMALL_DETAIL_HEIGHT if len(request.spots) > CROWD or (picture and picture.is_draft) else DETAIL_HEIGHT
 
 
 def _bounce(request: Light, key: Key, spot: Spot, light: LocalLight, measured: Measured | None) -> Bounce:

@@ -48,15 +48,16 @@ class Service:
         match request:
             case Hello():
                 return self._estimator.device.type != "cpu"
-            case Keep(source, content):
-                return self._pictures.keep(source, content)
+            case Keep(source, content, for_composite):
+                return self._pictures.keep(source, content, for_composite)
             case Load():
                 return self._load(request)
             case FindCamera(source):
                 return self._pictures.photo(source).sight.camera
             case FindShape(still, marks):
                 picture = self._pictures.photo(still.source)
-                geometry = picture.key(still).scene.geometry.fitted(picture.sharper)
+                scene = picture.key(still).scene
+                geometry = scene.geometry.fitted(picture.close_up(scene).sharper)
                 return meshing.stand_in(geometry, still.view.camera, marks).to_text()
             case FindPoint(still, ground, uv, width):
                 geometry = self._pictures.photo(still.source).key(still).scene.geometry

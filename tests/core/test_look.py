@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from PIL import Image, ImageFilter
 from soldnet.model_core import colour
 from soldnet.model_core.camera import Window
+from soldnet.model_core.formats.picture import Picture
 from soldnet.model_core.look.levels import measure_tone, measure_veil
 from soldnet.model_core.look.measuring import Fine
 from soldnet.model_core.look.shadows import ShadowEdges
+from soldnet.model_core.photo import read_photo
 
 
 def tiled(rows=384, columns=512, side=48):
@@ -23,7 +25,7 @@ def test_grain_and_blur_are_read_at_the_files_own_size(tmp_path, noise, blur, ch
     picture = Image.fromarray(colour.linear_to_bytes(0.03 + tiled(900, 1200))).filter(ImageFilter.GaussianBlur(blur))
     noisy = np.array(picture) + np.random.default_rng(1).normal(0, noise, (900, 1200, channels))
     Image.fromarray(noisy.round().clip(0, 255).astype(np.uint8)).save(path := tmp_path / "plate.bmp")
-    grain, found, side = Fine.of(str(path), Window())
+    grain, found, side = Fine.of(Picture.of(read_photo(path).pixels), Window())
     grey, own = (noise, 0) if channels == 1 else (0, noise)
     assert (255 * grain.grey, 255 * grain.colour) == pytest.approx((grey, own), abs=1 if noise else 0.3)
     assert found == pytest.approx(blur, rel=0.25, abs=0.3) and side == 1200
@@ -57,7 +59,8 @@ def test_a_thin_shadow_outweighs_a_wrong_estimate_and_a_green_patch():
 def test_any_picture_has_a_finite_look(rows, columns, levels):
     pixels = np.random.default_rng(0).integers(*levels, (rows, columns, 3), np.uint8)
     linear, flat = colour.bytes_to_linear(pixels), np.ones((rows, columns), np.float32)
-    (grain, blur, _), veil, tone = Fine.of(pixels, Window()), measure_veil(linear, flat), measure_tone(linear)
+    grain, blur, _ = Fine.of(Picture.of(pixels), Window())
+    veil, tone = measure_veil(linear, flat), measure_tone(linear)
     shade = ShadowEdges.find(linear, flat, flat).shade(-np.ones(3), linear[0, 0])
     assert np.isfinite([grain.grey, grain.colour, grain.size, blur, *veil.black, *veil.airlight, *shade]).all()
     assert 0 < tone.knee < tone.white <= 1

@@ -130,8 +130,9 @@ def test_a_wall_is_seen_from_where_the_eye_is():
     ground, normals = (to_ground > 0) & ~is_wall, np.where(is_wall[..., None], (-1.0, 0, 0), panorama.UP)
     geometry = Geometry.from_nearness(np.where(is_wall, to_wall, to_ground), normals, 1 + 0 * to_wall, 1.0 * ground)
     source = Source.of(pixels, camera, geometry, WHITE_SKY, NO_SUN)
-    seen, presence = parallax.seen_from(source, parallax.Eye(np.array([1, 6.5, -0.5])), torch.zeros(1, 128, 512))
-    shown = (seen[:3].exp() * presence).permute(1, 2, 0).contiguous().numpy()
+    unknown = torch.cat([torch.zeros(4, 256, 512), torch.ones(1, 256, 512)])
+    seen = parallax.seen_from(source, parallax.Eye(np.array([1, 6.5, -0.5])), unknown, torch.zeros(1, 128, 512))
+    shown = (seen[:3].exp() * (seen[4] < 0.01)).permute(1, 2, 0).contiguous().numpy()
     for azimuth, elevation, expected in [(90, 10, (30, 30, 200)), (50, 5, (200, 30, 30)), (130, 5, (200, 30, 30))]:
         assert colour.linear_to_bytes(towards(shown, azimuth, elevation)) == pytest.approx(expected, abs=15)
     assert colour.linear_to_bytes(towards(shown, -90, -30)) == pytest.approx([100] * 3, abs=5)

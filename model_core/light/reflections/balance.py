@@ -1,5 +1,7 @@
 """The gentlest change to a sharp map that makes it light things as the estimated map does."""
 
+from functools import cache
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -26,7 +28,7 @@ def balanced(radiance: Tensor, is_sky: Tensor, target: np.ndarray) -> Tensor:
     whole, sky = (_energies(part, ROWS).flatten(1) for part in (radiance, radiance * is_sky))
     gains = _gains(torch.cat([sky, whole - sky], 1).clamp(min=0).double().numpy(), wanted)
     for_sky, for_rest = (enlarged_map(planes(part), rows) for part in gains)
-    radiance *= for_rest.lerp(for_sky, is_sky)
+    radiance *= for_rest.lerp_(for_sky, is_sky)
     # Where no smooth gain is enough, a veil of the estimate makes up the rest.
     error = np.abs(_irradiance(radiance) - wanted).sum() / max(wanted.sum(), 1e-30)
     return radiance.lerp_(enlarged_map(planes(target), rows), float(1 - MOST / error)) if error > MOST else radiance
@@ -36,10 +38,11 @@ def _energies(radiance: Tensor, rows: int) -> Tensor:
     """(3, rows, 2 * rows) radiance times solid angle, in the cells of a smaller map."""
     fine = radiance.shape[1]
     areas = torch.from_numpy(panorama.solid_angles(fine, 2 * fine)[..., 0])
-    by_row = (radiance.view(3, rows, -1, 2 * fine) * areas.view(rows, -1, 1)).sum(2)
+    by_row = areas.view(rows, 1, -1) @ radiance.view(3, rows, -1, 2 * fine)
     return by_row.view(3, rows, 2 * rows, -1).sum(3)
 
 
+@cache
 def _cosines(rows: int) -> np.ndarray:
     """(NORMALS, cells) how much each cell of a map lights each surface."""
     return np.maximum(panorama.sphere_normals(NORMALS) @ panorama.directions(rows, 2 * rows).reshape(-1, 3).T, 0)
@@ -50,6 +53,7 @@ def _irradiance(radiance: Tensor) -> np.ndarray:
     return _energies(radiance, 2 * ROWS).flatten(1).double().numpy() @ _cosines(2 * ROWS).T
 
 
+@cache
 def _basis() -> np.ndarray:
     """(2 * cells, unknowns) the smooth shapes that the log gains of the sky's cells, and of the rest's, are sums of."""
     cells = panorama.directions(ROWS, 2 * ROWS).reshape(-1, 3)

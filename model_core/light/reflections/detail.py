@@ -13,7 +13,7 @@ from ...lighting import MAP_ROWS, LocalLight
 from ...scene import NO_DONORS, Donors
 from .. import motion
 from .balance import balanced
-from .layers import planes
+from .layers import enlarged_map, planes
 from .own import OwnPanorama
 from .parallax import Eye
 from .sharp import SpotReflections
@@ -36,8 +36,8 @@ def factor_map(
 ) -> np.ndarray:
     """(height, 2 * height, 3) what turns the smooth maps of `lights`, read bilinearly, into sharp ones.
 
-    A still has one key and one light. A bake has many, and gets one factor for them all, so nothing flickers:
-    pass its lights through `under_factor`.
+    `height` is one of `DRAWN_ROWS`. A still has one key and one light. A bake has many, and gets one factor
+    for them all, so nothing flickers: pass its lights through `under_factor`.
     `eye` looks round from above level ground at the height `ground`, both in the keys' world. The lights were made
     with `edits` and `donors`. Like them, the factor is centred on the first key's heading.
     """
@@ -49,9 +49,11 @@ def factor_map(
         if others := _other_views(keys, key):
             surroundings = replace(surroundings, others=others)
     smooth = np.mean([light.sky_lit + light.sun_lit for light in lights], 0)
-    sharp = SpotReflections(surroundings, scene.daylight, place).sharpen(panorama.turn(smooth, -yaw), height)
-    sharp = np.roll(sharp, round(yaw * height / 180), 1)
-    return sharp / np.maximum(panorama.interpolate(smooth, 2 * height), np.float32(1e-6 * smooth.max() + 1e-30))
+    sharp = SpotReflections(surroundings, scene.daylight, place).draw(panorama.turn(smooth, -yaw), height)
+    if columns := round(yaw * height / 180):
+        sharp = sharp.roll(columns, 2)
+    blurred = enlarged_map(planes(smooth).clamp(min=1e-6 * float(smooth.max()) + 1e-30), height)
+    return (sharp / blurred).permute(1, 2, 0).numpy()
 
 
 def under_factor(factor: np.ndarray, lights: Sequence[LocalLight]) -> list[LocalLight]:

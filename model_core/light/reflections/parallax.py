@@ -25,14 +25,14 @@ class Eye:
     floor: float = -1  # the Z of the level ground under it
 
 
-def seen_from(source: Source, eye: Eye, grain: Tensor) -> tuple[Tensor, Tensor]:
-    """The (4, rows, 2 * rows) layers around an eye, and how far the photo shows each.
+def seen_from(source: Source, eye: Eye, backdrop: Tensor, grain: Tensor) -> Tensor:
+    """A backdrop as `quilt.draw` gives it, under as much of the photo as shows around an eye.
 
     Close to the eye the photo has too few pixels, so there the ground gets `grain`, which covers the map's lower half.
     """
-    rows = 2 * grain.shape[1]
+    rows, drawn = backdrop.shape[1], backdrop.clone()
     directions, offset = rays(rows), torch.tensor(eye.position, dtype=torch.float32)[:, None, None]
-    layers, presence = _ground(source, directions, offset, eye.floor, grain)
+    drawn[:, rows // 2 :].lerp_(*_ground(source, directions[:, rows // 2 :], offset, eye.floor, grain))
     to_thing, trust = enlarged_map(_march(source, offset, eye.floor), rows).flatten(1)
     cells = (trust > 0.4).nonzero()[:, 0]
     nearness = to_thing[cells]
@@ -40,10 +40,9 @@ def seen_from(source: Source, eye: Eye, grain: Tensor) -> tuple[Tensor, Tensor]:
     values = read(source.maps, u, v)
     behind = values[5] * depth / nearness - 1
     shown = values[4] * _framed(u, v) * ramp(behind.abs(), 2 * THICKNESS, THICKNESS) * ramp(trust[cells], 0.4, 0.6)
-    total = shown + presence[cells] * (1 - shown)
-    layers[:, cells] = layers[:, cells].lerp(values[:4], shown / total.clamp(min=1e-6))
-    presence[cells] = total
-    return layers.view(4, rows, -1), presence.view(rows, -1)
+    values[4], flat = 0, drawn.view(5, -1)
+    flat[:, cells] = flat[:, cells].lerp(values[:5], shown)
+    return drawn
 
 
 def _framed(u: Tensor, v: Tensor) -> Tensor:
@@ -51,9 +50,8 @@ def _framed(u: Tensor, v: Tensor) -> Tensor:
 
 
 def _ground(source: Source, directions: Tensor, eye: Tensor, floor: float, grain: Tensor) -> tuple[Tensor, Tensor]:
-    """The flattened layers and presence of the floor, wherever nothing hid it from the camera."""
-    directions = directions[:, grain.shape[1] :]
-    drop = -directions[2]
+    """The floor as a part of a backdrop, and how far it shows: wherever nothing hid it from the camera."""
+    drop = -directions[2, :, :1]
     nearness = drop / max(float(eye[2]) - floor, 1e-3)
     points = directions.addcmul(eye, nearness)
     u, v, depth = project(source.camera, points)
@@ -64,8 +62,8 @@ def _ground(source: Source, directions: Tensor, eye: Tensor, floor: float, grain
     pixel = source.camera.frame[0] / source.maps.shape[2]
     stride = np.pi / (2 * len(drop)) * nearness / (depth.square() * drop * pixel).clamp(min=1e-9)
     values[COLOUR] += ramp(stride, 0.8, 0.25) * grain
-    above = (drop.numel(), 0)
-    return F.pad(values[:4].flatten(1), above), F.pad(presence.flatten(), above)
+    values[4] = 0
+    return values[:5], presence
 
 
 def _march(source: Source, eye: Tensor, floor: float) -> Tensor:

@@ -53,7 +53,7 @@ def _without_rare_colours(maps: Tensor) -> Tensor:
     if is_scenery.sum() < 100:
         return maps
     low, high = small[COLOUR][:, is_scenery].quantile(torch.tensor([RARE, 1 - RARE]), 1)[..., None, None]
-    excess = (hues - hues.clamp(low, high)).abs().amax(0)
+    excess = (hues - hues.maximum(low).minimum(high)).abs().amax(0)
     return torch.cat([maps[COLOUR] - hues * ramp(excess, 0.1, 0.35) * (1 - maps[SKY]), maps[SKY:]])
 
 

@@ -27,8 +27,7 @@ HUE_CHANGE = 0.25  # in the sky's log colour, past which the photo's clouds keep
 class _Backdrop(NamedTuple):
     """What is the same for every point, at one size of map."""
 
-    layers: Tensor
-    unknown: Tensor  # the share of each pixel that the photo tells nothing of
+    drawn: Tensor  # as `quilt.draw`
     grain: Tensor  # as `Textures.grain`
 
 
@@ -40,11 +39,14 @@ class PhotoSurroundings:
     _backdrops: dict[int, _Backdrop] = field(default_factory=dict, init=False, repr=False)  # by their rows
 
     @cached_property
+    def _sky(self) -> Tensor:
+        return Relighter(self.spots.runner).sky(self.daylight)
+
+    @cached_property
     def source(self) -> Source:
         sight, whole = self.spots.sight, self.spots.geometry
         geometry = Geometry(*map(sight.content.cut, (whole.distance, whole.normals, whole.sure, whole.ground)))
-        sky = to_maps(Relighter(self.spots.runner).sky(self.daylight))[0]
-        camera = self.spots.camera.cropped(sight.content)
+        sky, camera = to_maps(self._sky)[0], self.spots.camera.cropped(sight.content)
         return Source.of(sight.content.cut(sight.photo.pixels), camera, geometry, sky, self.daylight.sun)
 
     @cached_property
@@ -57,7 +59,7 @@ class PhotoSurroundings:
             drawn = quilt.draw(self.source, strips, textures, rows)
             for other, yaw in self.others:
                 drawn = drawn.lerp(*other._beside(self, yaw, rows))
-            self._backdrops[rows] = _Backdrop(drawn[:4], drawn[4], textures.grain(rays(rows)[:, rows // 2 :]))
+            self._backdrops[rows] = _Backdrop(drawn, textures.grain(rays(rows)[:, rows // 2 :]))
         return self._backdrops[rows]
 
     def _beside(self, main: "PhotoSurroundings", yaw: float, rows: int) -> tuple[Tensor, Tensor]:
@@ -95,18 +97,17 @@ class PhotoSurroundings:
 
         The estimated map, `smooth`, stands in where the photo tells nothing.
         """
-        layers, unknown, grain = self._backdrop(rows)
-        if eye:
-            near, presence = parallax.seen_from(self.source, eye, grain)
-            layers, unknown = layers.lerp(near, presence), unknown * (1 - presence)
-        logs, is_sky = layers[COLOUR], layers[SKY]
+        backdrop, grain = self._backdrop(rows)
+        drawn = parallax.seen_from(self.source, eye, backdrop, grain) if eye else backdrop
+        logs, is_sky, unknown = drawn[COLOUR], drawn[SKY], drawn[4]
         change = self._hue_change(daylight)
         if change > 0.01:
             logs = logs.lerp(logs.mean(0), is_sky * change)
-        sky = Relighter(self.spots.runner).sky(daylight)[0].clamp(min=1e-20).log()
+        sky = self._sky if daylight is self.daylight else Relighter(self.spots.runner).sky(daylight)
+        sky = sky[0].clamp(min=1e-20).log()
         behind = enlarged_map(torch.cat([sky, sky[:, -1:].expand_as(sky)], 1), rows)
         radiance = self._relighting(daylight).lerp(behind, is_sky).add_(logs).exp_()
-        if unknown.any():
+        if unknown.amax() > 0:
             radiance.lerp_(enlarged_map(planes(smooth), rows), unknown)
         return radiance, is_sky
 
