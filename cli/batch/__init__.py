@@ -27,6 +27,9 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("--samples", type=within(int, 1, 65536), default=32, help="per pixel (default: 32)")
     parser.add_argument("--max-side", type=within(int, 16, 65536), metavar="PIXELS", help="render no larger than this")
     parser.add_argument("--layers", action="store_true", help="write each render as a multilayer EXR")
+    parser.add_argument(
+        "--time-limit", type=within(float, 0.001, 1e6), metavar="MINUTES", help="fail a job that takes longer"
+    )
     parser.add_argument("--shard", type=parse_shard, default=(0, 1), metavar="I/N", help="do part I of N, from 0")
     parser.add_argument(
         "--weights",
@@ -59,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
     outputs, (index, count) = Outputs(jobs, out, arguments.source), arguments.shard
     report, results = out / REPORTS / f"part-{index}-of-{count}", []
     remove_abandoned(out)
-    with scratch_in(out) as scratch, Blender(report.with_suffix(".log"), weights) as blender:
+    with scratch_in(out) as scratch, Blender(report.with_suffix(".log"), weights, arguments.time_limit) as blender:
         runner = Runner(blender, outputs, scratch, weights)
         for job, output in tqdm(outputs.planned[index::count], unit="job", disable=None):
             results.append(result := runner.do(job, output))

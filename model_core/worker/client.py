@@ -57,6 +57,7 @@ class Worker:
         finally:
             watchdog.cancel()
         if answer.is_last:
+            self.process.kill()  # after a fault of the GPU it may hang as it ends
             self.process.wait()
         return replace(answer, reply=records.from_plain(request.reply_type(), answer.reply))
 

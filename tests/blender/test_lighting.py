@@ -1,11 +1,13 @@
 """One click, for one object."""
 
 import math
+import signal
 from contextlib import suppress
 
 import bpy
 import numpy as np
 import pytest
+from soldnet.model_core.worker import client
 from soldnet.soldnet_addon import api, jobs, preferences
 from soldnet.soldnet_addon.actions import estimate
 
@@ -134,6 +136,16 @@ def test_bad_input_is_named_and_changes_nothing(studio, monkeypatch, spoil, mess
     with pytest.raises(RuntimeError, match=message):
         bpy.ops.soldnet.estimate_lighting()
     assert studio.census() == before
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="it needs to freeze a process")
+def test_a_stalled_worker_times_out_in_a_script(studio, monkeypatch):
+    ball = studio.lit_ball()
+    jobs.session.worker.process.send_signal(signal.SIGSTOP)
+    with monkeypatch.context() as patch, pytest.raises(api.SoldNetError, match="it stalled"):
+        patch.setattr(client, "STALLED_AFTER", 0.2)
+        studio.light(ball)
+    studio.light(ball)
 
 
 def test_a_killed_worker_is_reported_and_the_next_click_works(studio):

@@ -13,7 +13,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from soldnet.cli.batch import supervisor
 from soldnet.cli.batch.pictures import is_whole
+from soldnet.model_core import SoldNetError
 
 pytest.importorskip("bpy")
 PHOTO = Path(__file__).parents[1] / "data" / "street.jpg"
@@ -104,6 +106,17 @@ def test_it_outlives_a_crash_a_killed_worker_and_odd_names(tmp_path):
     assert statuses(tmp_path) == ["failed", "done", "done", "done"], errors
     assert "killed" in errors and len(errors.splitlines()) == 1
     assert len(list(tmp_path.glob("out/*.png"))) == 3 and not list(tmp_path.glob("out/.partial*"))
+
+
+@on_linux
+@pytest.mark.parametrize(("minutes", "limit", "message"), [(0.04, None, "Blender hung"), (15, 0.02, "time limit")])
+def test_a_blender_that_hangs_fails_one_job(tmp_path, monkeypatch, minutes, limit, message):
+    os.mkfifo(model := tmp_path / "never.obj")  # opening it waits for ever
+    with supervisor.Blender(tmp_path / "log", None, limit) as blender:
+        with monkeypatch.context() as patch, pytest.raises(SoldNetError, match=message):
+            patch.setattr(supervisor, "IDLE_MINUTES", minutes)
+            blender.loads(model)
+        assert limit or blender.loads(None) == {}
 
 
 def test_layers_go_into_one_exr_whose_main_picture_is_the_render(tmp_path):
