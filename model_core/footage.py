@@ -11,6 +11,7 @@ from . import colour, panorama
 from .camera import View
 from .errors import SoldNetError
 from .estimator import READ_SIDE, Estimator, sun_gate
+from .key_frames import METER_SIDE, key_frames
 from .light import clouds
 from .light.relight import Daylight
 from .lighting import Sun
@@ -19,8 +20,6 @@ from .sampling import coverage, resample
 from .scene import Scene
 from .sun import sun_position
 
-MAX_KEYS = 32  # frames that go through the network and stay in memory
-THUMBNAIL = 96
 CLEAR = 0.85  # of the sun
 MIN_OVERLAP, MAX_AGE = 0.6, 12  # a frame is metered against an earlier one while it shares this much with it
 
@@ -35,17 +34,12 @@ class Key:
     pixels: np.ndarray
 
 
-def spread(count: int, most: int) -> np.ndarray:
-    """At most `most` evenly spaced indices, with the first and the last."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
-
-
 class Footage:
     """Add `frames` frames in order, then read `sun`, `exposures`, `sunshine` and `keys`."""
 
     def __init__(self, estimator: Estimator, frames: int) -> None:
         self._metered: list[float] = []  # each frame's brightness, relative to the first
-        self._estimator, self._wanted = estimator, set(spread(frames, MAX_KEYS).tolist())
+        self._estimator, self._wanted = estimator, key_frames(frames)
         self._read: list[Key] = []
         self._waiting: list[tuple[int, View, Photo]] = []  # until they fill a batch
         self._reference: tuple[int, View, np.ndarray] | None = None
@@ -53,16 +47,15 @@ class Footage:
     def __len__(self) -> int:
         return len(self._metered)
 
-    @property
-    def next_side(self) -> int:
-        """The size that the next frame is read at. Most are only metered."""
-        return READ_SIDE if len(self) in self._wanted else THUMBNAIL
+    def side(self, index: int) -> int:
+        """The size that a frame is read at. Most are only metered."""
+        return READ_SIDE if index in self._wanted else METER_SIDE
 
     def add(self, frame: Any, view: View) -> None:
         """`frame` is as `Estimator.estimate` takes it, and `view` is its tracked camera."""
         index = len(self)
-        photo = as_photo(frame, self.next_side)
-        thumbnail = colour.luminance(colour.bytes_to_linear(as_photo(photo, THUMBNAIL).pixels))
+        photo = as_photo(frame, self.side(index))
+        thumbnail = colour.luminance(colour.bytes_to_linear(as_photo(photo, METER_SIDE).pixels))
         self._metered.append(self._meter(index, view, thumbnail))
         if index in self._wanted:
             self._waiting.append((index, view, photo))

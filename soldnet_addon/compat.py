@@ -194,12 +194,12 @@ def strips(scene: Any) -> Any:
     return (editor.strips_all if bpy.app.version >= (4, 4) else editor.sequences_all) if editor else ()
 
 
-def add_clip_strip(scene: Any, clip: Any) -> Any:
-    """In the sequencer, with the clip's own timing, and with no frames kept."""
+def add_movie_strip(scene: Any, path: str, start: int) -> Any:
+    """In the sequencer, with no frames kept."""
     editor = scene.sequence_editor_create()
     editor.use_cache_raw = editor.use_cache_final = False
     held = editor.strips if bpy.app.version >= (4, 4) else editor.sequences
-    return held.new_clip(clip.name, clip, 1, clip.frame_start)
+    return held.new_movie("Footage", path, 1, start)
 
 
 def set_still_format(settings: Any, name: str) -> None:

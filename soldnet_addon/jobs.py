@@ -3,6 +3,7 @@
 A job is a generator. It yields a future and gets its result, or yields a line about its progress.
 """
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -110,6 +111,27 @@ def ask(request: Request[Reply], pictures: Iterable[Picture] = ()) -> Generator[
         return (yield from _ask(request, pictures))
     except _AcceleratorFailed:
         return (yield from _ask(request, pictures))
+
+
+class Stream:
+    """Requests with no reply, which the worker does while Blender makes the next few."""
+
+    AHEAD = 16
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker, self._waiting = worker, deque[Future[Answer]]()
+
+    @classmethod
+    def open(cls) -> Generator[Step, Any, "Stream"]:
+        return cls((yield from _worker()))
+
+    def send(self, request: Request[None]) -> Job:
+        self._waiting.append(self._worker.ask(request))
+        yield from self.wait(left=self.AHEAD)
+
+    def wait(self, left: int = 0) -> Job:
+        while len(self._waiting) > left:
+            _checked(self._worker, (yield self._waiting.popleft()))
 
 
 def on_one_worker(make_job: Callable[[], Job]) -> Job:

@@ -8,7 +8,8 @@ import numpy as np
 from .. import panorama
 from ..camera import View
 from ..edits import Edits
-from ..footage import Key, spread
+from ..footage import Key
+from ..key_frames import spread
 from ..lighting import LocalLight
 from ..sampling import coverage, resample
 from ..scene import NO_DONORS, Donors, Scene, sharpen

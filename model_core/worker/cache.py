@@ -1,11 +1,12 @@
 """The pictures that the worker has seen, so that a move or an edit skips the backbone."""
 
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, TypeVar, get_args
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from ..photo import Photo, as_photo, read_photo
 from ..scene import Donors, Scene
 from .protocol import Content, DonorSources, Notes, Role, Shadow, Source, Still
 
+Result = TypeVar("Result")
 KEPT = 8  # pictures
 THUMBNAIL, DRAFT_SIDE, MESH_SIDE = 192, 320, 1280
 
@@ -58,10 +60,10 @@ def _whole(content: Content) -> WholePicture:
         return picture
 
 
-def _decode_whole(content: Content) -> Future[WholePicture]:
-    """On another core, while the networks run."""
+def in_background(function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    """Decoding runs on another core, beside the networks."""
     pool = ThreadPoolExecutor(1)
-    future = pool.submit(_whole, content)
+    future = pool.submit(function, *arguments)
     pool.shutdown(wait=False)
     return future
 
@@ -94,7 +96,7 @@ class Picture:
         """`scene` is that of one of its keys."""
         if not self._close_up:
             photo, turn = self.sight.photo, self.source.turn
-            whole, self.decoding = self.decoding or _decode_whole(self.content), None
+            whole, self.decoding = self.decoding or in_background(_whole, self.content), None
             _ = scene.geometry  # which all callers need, and which is found meanwhile
             sharper = photo.pixels
             if max(whole.result().size) > READ_SIDE:
@@ -148,7 +150,7 @@ class Pictures:
 
     def keep(self, source: Source, content: Content, is_composite: bool = False) -> None:
         if source.role == "photo":
-            whole = _decode_whole(content) if is_composite else None
+            whole = in_background(_whole, content) if is_composite else None
             self.keep_sight(source, content, self._estimator.look(decode(source, content)))
             self.photo(source).decoding = whole
         else:

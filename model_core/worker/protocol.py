@@ -218,11 +218,8 @@ class FindPoint(Request[np.ndarray]):
 
 
 @dataclass(frozen=True, eq=False)
-class AddFrame(Request[int]):
-    """Frame 0 begins new footage, which a `Light` with no still then uses.
-
-    The reply is the longest side at which the next frame is needed.
-    """
+class AddFrame(Request[None]):
+    """Frame 0 begins new footage, which a `Light` with no still then uses."""
 
     source: Source
     content: Content

@@ -8,9 +8,10 @@ import numpy as np
 
 from .. import colour
 from ..edits import Edits
-from ..footage import Key, spread
+from ..footage import Key
 from ..formats.map_files import encode_radiance
 from ..geometry import standing
+from ..key_frames import spread
 from ..light import ground, motion
 from ..light.reflections.detail import factor_map, under_factor
 from ..light.reflections.own import OwnPanorama

@@ -1,17 +1,20 @@
 """Doing what `protocol` asks."""
 
 import hashlib
+from collections import deque
+from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..camera import View
 from ..errors import SoldNetError
 from ..estimator import READ_SIDE, Estimator
 from ..footage import Footage
 from ..formats.map_files import write_map
 from ..formats.plate_file import make_plate, small_plate
 from ..geometry import meshing, standing
-from ..photo import as_photo, read_photo
+from ..photo import Photo, as_photo, read_photo
 from ..sun import hints_exif
 from . import cache, replies
 from .protocol import (
@@ -32,12 +35,15 @@ from .protocol import (
     Source,
 )
 
+DECODED_AHEAD = 3  # frames
+
 
 class Service:
     def __init__(self, device: str | None, weights: str | None) -> None:
         self._estimator = Estimator.load(weights, device)
         self._pictures = cache.Pictures(self._estimator)
         self._footage: Footage | None = None
+        self._frames: deque[tuple[Future[Photo], View]] = deque()  # of it, that are being decoded
 
     def answer(self, request: Request[Any]) -> Answer:
         if missing := tuple(source for source in request.sources if not self._pictures.has(source)):
@@ -92,11 +98,15 @@ class Service:
         )
         return Loaded(plate, notes, sight.camera, photo.height, sight.doubt or "")
 
-    def _add_frame(self, request: AddFrame) -> int:
-        if request.index == 0 or not self._footage:
+    def _add_frame(self, request: AddFrame) -> None:
+        if request.index == 0 or self._footage is None:
             self._footage = Footage(self._estimator, request.frames)
-        self._footage.add(cache.decode(request.source, request.content), request.view)
-        return self._footage.next_side
+            self._frames.clear()
+        side = self._footage.side(request.index)
+        self._frames.append((cache.in_background(cache.decode, request.source, request.content, side), request.view))
+        while len(self._frames) > (DECODED_AHEAD if request.index < request.frames - 1 else 0):
+            photo, view = self._frames.popleft()
+            self._footage.add(photo.result(), view)
 
     def _light(self, request: Light) -> Lit:
         donors = replies.Lent(self._pictures.donors(request.donors), self._pictures.reflected(request.donors))

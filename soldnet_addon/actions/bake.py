@@ -6,6 +6,7 @@ from typing import Any
 
 from ...model_core import SoldNetError
 from ...model_core.edits import Edits
+from ...model_core.key_frames import METER_SIDE, key_frames
 from ...model_core.worker.protocol import AddFrame, Light
 from .. import jobs
 from ..scene import placement, sources, state
@@ -23,7 +24,8 @@ def _walk(plate: Plate, things: Sequence[Any], chosen: Sequence[Any], frames: ra
     """Go through the frames, sending footage to the worker. The result is each frame's placements and edits."""
     scene, ground = plate.scene, inputs.ground_height(plate.scene, plate.camera)
     view, turn = plate.view(placement.evaluated(scene))
-    walked, edits, side = [], [], FRAME_SIDE
+    walked, edits, keys = [], [], key_frames(len(frames))
+    stream = yield from jobs.Stream.open()
     never_seen: dict[Any, SoldNetError | None] = dict.fromkeys(chosen)
     with ExitStack() as stack:
         stack.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
@@ -45,7 +47,9 @@ def _walk(plate: Plate, things: Sequence[Any], chosen: Sequence[Any], frames: ra
                     never_seen[thing] = error
             if read:
                 source = sources.Frame(plate, frame, turn).describe()
-                side = yield from jobs.ask(AddFrame(source, read(frame, side), now, index, len(frames)))
+                content = read(frame, FRAME_SIDE if index in keys else METER_SIDE)
+                yield from stream.send(AddFrame(source, content, now, index, len(frames)))
+    yield from stream.wait()
     for error in filter(None, never_seen.values()):
         raise error
     return walked, edits

@@ -1,6 +1,5 @@
 """Load Photo, for a movie or a sequence: a clip, its frames, rate and size, and a camera that follows it."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +24,7 @@ UNGROUNDED = "Too little ground was tracked to be sure of its height, so objects
 
 def _first_file(path: Path) -> Path:
     """Of the numbered sequence that this file is in."""
-    if is_movie(path) or not (parts := re.fullmatch(r"(.*?)(\d+)(\D*)", path.stem)):
-        return path
-    head, digits, tail = parts.groups()
-    for number in range(int(digits) - 1, -1, -1):
-        if not (earlier := path.with_name(f"{head}{number:0{len(digits)}}{tail}{path.suffix}")).is_file():
-            break
+    while not is_movie(path) and (earlier := movies.renumbered(path, -1)) and earlier.is_file():
         path = earlier
     return path
 
@@ -38,7 +32,7 @@ def _first_file(path: Path) -> Path:
 def _users_clip(scene: Any, path: Path) -> Any:
     """The user's own clip of this footage, which has their solve, their lens and their timing; or a copy to show."""
     clips = sorted(bpy.data.movieclips, key=lambda clip: clip != scene.active_clip)
-    files = {clip: Path(bpy.path.abspath(clip.filepath, library=clip.library)) for clip in clips if ROLE not in clip}
+    files = {clip: movies.file(clip) for clip in clips if ROLE not in clip}
     clip = next((clip for clip, file in files.items() if _first_file(file.resolve()) == path), None)
     if not clip or ((plate := Plate.find(scene, scene.camera)) and plate.picture == clip):
         return clip

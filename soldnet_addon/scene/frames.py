@@ -1,4 +1,7 @@
-"""Reading the frames of footage. Blender gives scripts no pixels of them, so a scene of our own renders them."""
+"""Reading the frames of footage. Blender gives scripts no pixels of them, so a scene of our own renders them.
+
+The worker reads the files of an ordinary sequence itself, which is quicker.
+"""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -12,10 +15,12 @@ from .. import compat
 from . import colour_spaces, movies
 
 FRAME_SIDE = 768
+READABLE = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
+Reader = Callable[[int, int], bytes | str]
 
 
 def _is_plain(picture: Any) -> bool:
-    """Whether the sequencer, which is several times quicker, shows it as the compositor would."""
+    """Whether its file shows as it does in the compositor, which is several times slower to read it with."""
     if not movies.is_clip(picture) or movies.is_distorted(picture) or movies.header(picture).hdr:
         return False
     return colour_spaces.is_srgb(picture.colorspace_settings.name) and not colour_spaces.output().encode_to
@@ -35,8 +40,20 @@ def _composite(scene: Any, plate: Any) -> None:
 
 
 @contextmanager
-def reader(plate: Any) -> Iterator[Callable[[int, int], bytes]]:
-    """Yield a function from a frame's number and the longest side that is wanted to a PNG."""
+def reader(plate: Any) -> Iterator[Reader]:
+    """Yield a function from a frame's number and the longest side that is wanted to a PNG, or to a file's path."""
+    has_files = _is_plain(plate.picture) and plate.picture.source == "SEQUENCE"
+    with _renderer(plate) as render:
+
+        def read(number: int, longest: int) -> bytes | str:
+            path = movies.frame_file(plate.picture, number) if has_files else None
+            return str(path) if path and path.suffix.lower() in READABLE and path.is_file() else render(number, longest)
+
+        yield read
+
+
+@contextmanager
+def _renderer(plate: Any) -> Iterator[Reader]:
     scene, size, strip = bpy.data.scenes.new("SOLD-Net Frames"), plate.size, None
     try:
         render, shown = scene.render, colour_spaces.output()
@@ -44,8 +61,9 @@ def reader(plate: Any) -> Iterator[Callable[[int, int], bytes]]:
         scene.display_settings.display_device, scene.view_settings.view_transform = shown.display, shown.view
         compat.set_still_format(render.image_settings, "PNG")
         render.image_settings.compression, render.image_settings.color_mode = 0, "RGB"
-        if _is_plain(plate.picture):
-            strip = compat.add_clip_strip(scene, plate.picture.copy())  # a strip never lets go of its clip
+        if _is_plain(clip := plate.picture) and clip.source == "MOVIE":
+            strip = compat.add_movie_strip(scene, str(movies.file(clip)), clip.frame_start - clip.frame_offset)
+            strip.colorspace_settings.name = clip.colorspace_settings.name
         else:
             _composite(scene, plate)
         with tempfile.TemporaryDirectory() as folder:
@@ -64,4 +82,4 @@ def reader(plate: Any) -> Iterator[Callable[[int, int], bytes]]:
             yield read
     finally:
         compat.stop_compositor(scene)
-        bpy.data.batch_remove([scene, strip.clip] if strip else [scene])
+        bpy.data.scenes.remove(scene)

@@ -1,5 +1,6 @@
 """What is particular to a plate that moves: its timing, its lens, and the colours of HDR video."""
 
+import re
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,24 @@ def is_clip(picture: Any) -> bool:
     return isinstance(picture, bpy.types.MovieClip)
 
 
+def file(picture: Any) -> Path:
+    return Path(bpy.path.abspath(picture.filepath, library=picture.library))
+
+
+def renumbered(path: Path, step: int) -> Path | None:
+    """The file of a sequence that is so many after this one. None if it has no number, or would have a negative one."""
+    if not (parts := re.fullmatch(r"(.*?)(\d+)(\D*)", path.stem)) or (number := int(parts[2]) + step) < 0:
+        return None
+    return path.with_name(f"{parts[1]}{number:0{len(parts[2])}}{parts[3]}{path.suffix}")
+
+
+def frame_file(clip: Any, frame: int) -> Path | None:
+    """The file that a sequence shows at a frame of the scene."""
+    return renumbered(file(clip), frame - clip.frame_start + clip.frame_offset)
+
+
 def header(picture: Any) -> Header:
-    path = Path(bpy.path.abspath(picture.filepath, library=picture.library))
+    path = file(picture)
     return _header(path, path.stat().st_mtime_ns) if picture.source == "MOVIE" and path.is_file() else Header()
 
 

@@ -44,7 +44,7 @@ def _key(*version: Any) -> str:
 
 def file_of(picture: Any) -> Path:
     """The file of an image or a clip that is not packed."""
-    path = Path(os.path.normpath(bpy.path.abspath(picture.filepath, library=picture.library)))
+    path = Path(os.path.normpath(movies.file(picture)))
     if not path.is_file():
         raise SoldNetError(f"The file of '{picture.name}' is missing: there is no {path}")
     return path
@@ -128,6 +128,6 @@ class Frame:
         key = _key(path, path.stat().st_mtime_ns, timing, self.number, picture.colorspace_settings.name)
         return Source(key, f"{picture.name}, frame {self.number}", self.turn)
 
-    def content(self) -> bytes:
+    def content(self) -> Content:
         with frames.reader(self.plate) as read:
             return read(self.number, FRAME_SIDE)

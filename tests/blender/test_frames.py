@@ -1,0 +1,29 @@
+"""The quick ways of reading footage give the frames that the composite shows."""
+
+import bpy
+import numpy as np
+import pytest
+import shots
+from PIL import Image
+from soldnet.model_core.photo import read_photo
+from soldnet.soldnet_addon.scene import frames
+from soldnet.soldnet_addon.scene.plate import Plate
+
+
+@pytest.mark.parametrize("is_movie", [False, True])
+def test_a_clips_timing_is_kept(studio, monkeypatch, capfd, is_movie):
+    first = shots.save(studio.folder, [Image.new("RGB", (64, 48), (30 * i, 90, 200)) for i in range(8)], first=7)
+    background = studio.scene.camera.data.background_images.new()
+    path = shots.encode(first, 8, fps=50) if is_movie else first
+    background.source, background.clip = "MOVIE_CLIP", bpy.data.movieclips.load(str(path))
+    background.clip.frame_start, background.clip.frame_offset = 11, 2
+
+    def colours():
+        with frames.reader(Plate.of(studio.scene, studio.scene.camera)) as read:
+            return np.array([read_photo(read(number, 32)).pixels.mean((0, 1)) for number in (11, 12, 16)])
+
+    quick = colours()
+    assert "ID user" not in "".join(capfd.readouterr())
+    assert quick[:, 0] == pytest.approx([60, 90, 210], abs=6)
+    monkeypatch.setattr(frames, "_is_plain", lambda picture: False)
+    assert quick == pytest.approx(colours(), abs=2)
