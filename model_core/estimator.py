@@ -34,7 +34,7 @@ from .sampling import uncropped
 from .scene import Scene
 from .sight import Sight, seen_camera
 from .spots import SpotReader
-from .sun import hints_exif, sun_position, sun_shape
+from .sun import hints_exif, sun_position, sun_shape, view_kinds
 from .sun.hints_shadow import shadow_sun
 
 READ_SIDE = 768  # photos are decoded at about this size, then resampled for the network
@@ -51,7 +51,7 @@ def sun_gate(sunny: Any) -> Any:
 class Estimator:
     def __init__(self, runner: Runner) -> None:
         self._runner, self._relighter = runner, Relighter(runner)
-        self.cone_scale = runner.run(lambda networks: float(networks.photo.cone_scale))
+        self._cone_scales = runner.run(lambda networks: networks.photo.cone_scale).numpy()
         self.batch_size = 1 if self.device.type == "cpu" else GPU_BATCH
 
     @classmethod
@@ -69,6 +69,10 @@ class Estimator:
     def fallback(self) -> str | None:
         """Why the CPU took over from an accelerator, if it did. That is also a warning, given once."""
         return self._runner.fallback
+
+    def cone_scale(self, camera: Camera) -> float:
+        """How much wider than its own distribution says the sun's cone must be, for such a view."""
+        return view_kinds.cone_scale(self._cone_scales, camera)
 
     def estimate(
         self,
@@ -193,7 +197,7 @@ class Estimator:
             camera=camera,
             seen_camera=sight.seen_camera,
             sunny=float(sunny),
-            sun_cone=min(sun_position.cone(cells, probabilities, direction) * self.cone_scale, 180),
+            sun_cone=min(sun_position.cone(cells, probabilities, direction) * self.cone_scale(camera), 180),
             sun_source=source,
             sun_distribution=probabilities.reshape(SUN_GRID),
             doubt=sight.doubt,

@@ -141,7 +141,8 @@ class Footage:
         distribution = sun_position.combine([scene.sun_distribution for scene in scenes], yaws, 1 + sweep)
         cells = panorama.directions(*distribution.shape).reshape(-1, 3)
         direction = sun_position.centre(cells, distribution.ravel())
-        cone = min(sun_position.cone(cells, distribution.ravel(), direction) * self._estimator.cone_scale, 180)
+        scale = self._estimator.cone_scale(scenes[0].camera)
+        cone = min(sun_position.cone(cells, distribution.ravel(), direction) * scale, 180)
         azimuth, elevation = map(float, panorama.to_angles(direction))
         # A frame that shows only shade says little against the sun.
         odds = np.array([scene.sunny for scene in scenes])

@@ -26,7 +26,7 @@ from .data.frozen import FrozenPictures
 from .data.samples import Pictures, Source
 from .data.shape_samples import ShapePictures
 from .data.spot_samples import SpotPictures
-from .scoring.panorama_scores import cone_scale
+from .scoring.panorama_scores import cone_scales
 from .sizes import SIZES
 from .stages.base import Schedule, Stage
 from .stages.estimator_stage import EstimatorStage
@@ -113,9 +113,9 @@ def photo_net(run: Run) -> PhotoNet:
     earlier = weights.load_photo_net(run.start) if run.start else None
     rank = (earlier and earlier.settings["rank"]) or size.rank
     pretrained = weights.pretrained(size.backbone, run.folder)
-    network = PhotoNet(pretrained, size.backbone, size.depth, rank, size.width, size.patches)
+    network = PhotoNet(pretrained, size.backbone, size.depth, rank, size.width, size.patches, metered=True)
     if earlier:
-        if earlier.settings | {"rank": rank} != network.settings:
+        if earlier.settings | {"rank": rank, "metered": True} != network.settings:
             raise SoldNetError(f"The weights in {run.start} are not of the size {run.size}: {earlier.settings}")
         learnt = {name: value for name, value in earlier.state_dict().items() if value.numel()}
         network.load_state_dict(network.state_dict() | learnt)
@@ -132,9 +132,9 @@ def _kept(name: str, run: Run, source: Source, network: PhotoNet) -> Source:
 
 
 def _calibrate(network: PhotoNet, run: Run) -> None:
-    """Widen the sun's cone until it holds the true sun as often as it says, on held-out panoramas."""
+    """Widen the sun's cone until it holds the sun as often as it says, in each kind of view of held-out places."""
     panoramas = [shards.unpacked(record) for record in shards.read_all(run.dataset, "validation", "real-*")]
-    network.cone_scale.mul_(cone_scale(Estimator.load(run.folder), panoramas))
+    network.cone_scale.mul_(torch.tensor(cone_scales(Estimator.load(run.folder), panoramas)))
     weights.save(network, run.folder, "estimator")
 
 

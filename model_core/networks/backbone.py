@@ -47,6 +47,12 @@ class _AdaptedLinear(_Pretrained):
         return maps[..., 0].mT
 
 
+def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    if queries.is_cpu and queries.dtype == torch.bfloat16:  # where the fused kernel takes three times as long
+        return (queries * HEAD_WIDTH**-0.5 @ keys.mT).softmax(-1) @ values
+    return F.scaled_dot_product_attention(queries, keys, values)
+
+
 class _Block(nn.Module):
     scales: Tensor
 
@@ -68,7 +74,7 @@ class _Block(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         heads = self.qkv(self.norm1(tokens)).unflatten(-1, (3, -1, HEAD_WIDTH)).permute(2, 0, 3, 1, 4)
-        attended = F.scaled_dot_product_attention(*heads.unbind()).transpose(1, 2).flatten(2)
+        attended = _attend(*heads.unbind()).transpose(1, 2).flatten(2)
         tokens = tokens.addcmul(self.mix(attended), self.scales[0])
         return tokens.addcmul(self.narrow(F.gelu(self.widen(self.norm2(tokens)))), self.scales[1])
 

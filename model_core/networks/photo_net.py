@@ -7,14 +7,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..sun.view_kinds import VIEWS
 from . import hourglass, layers
 from .backbone import PATCH, Backbone
 from .global_light import CLOUDY_CODE, SKY_CODE, SUN_CODE
 from .local_light import LOCAL_CODE, hue
+from .meter import Evidence, LightMeter, Metered
 
 SUN_GRID = (8, 32)
 MAX_ASPECT = 8
 SUN_ON_GROUND = 0.17  # the sine of a usual elevation, over pi
+SKY_OVER_MEAN, SUN_OVER_MEAN = 0.8, 3.0  # the usual logs of their light over a photo's mean
 HUE_TRUST = 0.8
 FLOOR = 0.01  # under the log of a pixel
 
@@ -92,6 +95,12 @@ class _Attention(nn.Module):
         return tokens[:, :count], tokens[:, count + 1 :]
 
 
+def _one_scale_for_all_views(_: nn.Module, state: dict[str, Tensor], prefix: str, *rest: object) -> None:
+    """Weights before version 3 have a single scale for the sun's cone."""
+    if (name := f"{prefix}cone_scale") in state:
+        state[name] = state[name].expand(len(VIEWS))
+
+
 def _with_class_slot(patches: Tensor) -> Tensor:
     return F.pad(patches, (0, 0, 1, 0))
 
@@ -123,9 +132,11 @@ class PhotoNet(nn.Module):
         rank: int = 32,
         width: int = 192,
         patches: int = 300,
+        metered: bool = False,
     ) -> None:
         super().__init__()
         self.settings = {"backbone": backbone, "depth": depth, "rank": rank, "width": width, "patches": patches}
+        self.settings["metered"] = metered
         self.patches = patches
         self.backbone = Backbone(pretrained, depth, rank)
         self.taps = (depth // 2, depth - 1)
@@ -142,7 +153,9 @@ class PhotoNet(nn.Module):
         self.hourglass = hourglass.StackedHourglass(width, fine)
         self.local = layers.perceptron(9 * fine + width + 6, 2 * width, width, LOCAL_CODE)
         # Set on held-out pictures, where the network is less right than on those it learnt from.
-        self.register_buffer("cone_scale", torch.ones(()))
+        self.register_buffer("cone_scale", torch.ones(len(VIEWS)))
+        self.meter = LightMeter(width, fine) if metered else None  # weights before version 3 have none
+        self.register_load_state_dict_pre_hook(_one_scale_for_all_views)
 
     def tokens(self, image: Tensor) -> Tensor:
         """`image` is (n, 3, H, W) sRGB bytes, a whole number of patches each way."""
@@ -168,6 +181,10 @@ class PhotoNet(nn.Module):
 
     def read(self, seen: Seen, rays: Tensor) -> Reading:
         """`rays` are the (n, rows, columns, 3) directions of the patches."""
+        return self.read_and_meter(seen, rays)[0]
+
+    def read_and_meter(self, seen: Seen, rays: Tensor) -> tuple[Reading, Metered | None]:
+        """With the meter's workings, which training also judges."""
         answers, patches = self.attend(seen, rays)
 
         # A patch votes for the sun relative to its own azimuth, so a cue means the same anywhere in the frame.
@@ -186,15 +203,15 @@ class PhotoNet(nn.Module):
         sky_gain = sky_level + 0.3 * sky_tint
         fine_rays = F.interpolate(rays.permute(0, 3, 1, 2), seen.pixels.shape[2:], mode="bilinear")
         features, visibility = self.hourglass(torch.cat([seen.pixels, fine_rays], 1), patches)
-        return Reading(
+        first = Reading(
             sun_logits=sun_logits,
             sun_votes=votes,
             sunny_logit=sunny[:, 0],
             sky_code=sky,
             sun_code=sun,
             cloudy_code=cloudy,
-            sky_radiance=seen.mean * (0.8 + sky_gain).exp(),
-            sun_irradiance=seen.mean * (3.0 + sun_level + 0.3 * sun_tint).exp(),
+            sky_radiance=seen.mean * (SKY_OVER_MEAN + sky_gain).exp(),
+            sun_irradiance=seen.mean * (SUN_OVER_MEAN + sun_level + 0.3 * sun_tint).exp(),
             visibility_logits=visibility,
             features=features.float(),
             colours=F.avg_pool2d(seen.pixels, 2),
@@ -202,6 +219,24 @@ class PhotoNet(nn.Module):
             sky_gain=sky_gain.detach(),
             mean=seen.mean,
         )
+        if self.meter is None:
+            return first, None
+        shown = Evidence(
+            pixels=seen.pixels,
+            sunlit=visibility.detach().sigmoid(),
+            below=(-20 * fine_rays[:, 2:]).clamp(0, 1),
+            features=first.features,
+            whole=answers[:, 1].float(),
+            mean=seen.mean,
+            sunny=sunny.detach().sigmoid(),
+            sun_height=likely_sun(first)[:, 2:].detach(),
+        )
+        metered = self.meter(shown, patches, first.sky_radiance, first.sun_irradiance)
+        sky_gain = (metered.sky_radiance.detach() / seen.mean).log() - SKY_OVER_MEAN
+        reading = first._replace(
+            sky_radiance=metered.sky_radiance, sun_irradiance=metered.sun_irradiance, sky_gain=sky_gain
+        )
+        return reading, metered
 
     def read_points(self, reading: Reading, points: Tensor) -> tuple[Tensor, Tensor]:
         """The local codes and (n, points, 1) sun visibilities at (n, points, 2)."""

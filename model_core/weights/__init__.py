@@ -16,7 +16,7 @@ from ..files import written_whole
 from ..networks.photo_net import PhotoNet
 from .backbone import pretrained
 
-FORMAT_VERSION = 2  # a folder of version 1 has no shape or surroundings network
+FORMAT_VERSION = 3  # version 2 has no light meter, and version 1 no shape or surroundings network either
 SHIPPED = Path(__file__).parent
 
 Network = TypeVar("Network", bound=nn.Module)

@@ -12,30 +12,38 @@ from ...model_core.networks.global_light import SKY_SHAPE
 from ...model_core.networks.hourglass import CELLS_PER_PATCH
 from ...model_core.networks.local_light import LOCAL_SHAPE
 from ...model_core.networks.photo_net import patch_grid
-from ...model_core.sampling import resample
+from ...model_core.sampling import resample, resized
 from ...model_core.sun import sun_shape
-from . import shards, views
+from . import shards, tripod, views
 from .develop import develop, remixed
 from .real import STREET_REACH
+from .shape_labels import shape_labels
 from .shards import Record
 
 Sample = dict[str, np.ndarray]
 Source = Callable[[np.random.Generator, int], list[tuple[Sample, str]]]  # draws samples, each with its file's name
 
-MIX = {"city": 0.55, "hdr": 0.21, "ldr": 0.15, "street": 0.09}
+MIX = {"city": 0.48, "hdr": 0.25, "ldr": 0.14, "street": 0.13}
 COLUMN = 360 / SKY_SHAPE[1]  # views turn by whole columns of the maps
 STRETCHED, MAX_STRETCH = 0.7, 1.35  # the share of real pictures whose world is made taller or flatter, and how much
+UNUSUAL_VIEWS = 0.15  # the share of real pictures
 GUESSED_SHADE_WEIGHT = 0.4
+GLOW_WEIGHT = 0.15  # of the direction of a sunless sky's brightest spot
+MAX_SUN_SHARE = 0.95
 MAPS = ("sky", "sky_mask", "ambient", "appearance", "silhouette")
-SHAPE_MAPS = ("distance", "normals", "albedo")
+CELL_MAPS = ("sunlit", "sunlit_weight", "log_albedo", "albedo_weight", "log_distance", "normals", "solid")
+KEPT_PACKED = ("distance", "normals")
 LIGHTS = ("sky", "sun_irradiance", "ambient", "appearance")
 
 
 def _blank(mask_shape: tuple[int, int]) -> Sample:
     """A sample with no labels. Each `has_` is the weight of one group of losses."""
     shapes = {"sunlit": mask_shape, "sunlit_weight": mask_shape, "silhouette": LOCAL_SHAPE, "sun_irradiance": 3}
+    halved = mask_shape[0] // 2, mask_shape[1] // 2
+    shapes |= dict.fromkeys(("albedo_weight", "log_distance", "solid"), halved)
+    shapes |= dict.fromkeys(("log_albedo", "normals"), (*halved, 3))
     shapes |= dict.fromkeys(
-        ("has_direction", "has_weather", "has_light", "has_point", "has_probe", "sunny", "visibility"), ()
+        ("has_direction", "has_weather", "has_light", "has_point", "has_probe", "has_shape", "sunny", "visibility"), ()
     )
     shapes |= dict.fromkeys(("ambient", "appearance"), (*LOCAL_SHAPE, 3))
     return {name: np.zeros(shape, np.float32) for name, shape in shapes.items()} | {
@@ -63,8 +71,14 @@ def _taller(directions: np.ndarray, factor: float) -> np.ndarray:
 
 
 def _stretch_labels(sample: Sample, factor: float) -> None:
-    """A taller world keeps every shadow where it was under a higher sun, so one panorama teaches many elevations."""
-    sample["sun_direction"] = _taller(sample["sun_direction"], factor)
+    """A taller world keeps every shadow where it was under a higher sun, so one panorama teaches many elevations.
+
+    The ground keeps its brightness too, so a higher sun must be a weaker one.
+    """
+    if factor == 1:
+        return
+    before, sample["sun_direction"] = sample["sun_direction"], _taller(sample["sun_direction"], factor)
+    sample["sun_irradiance"] = np.array(sample["sun_irradiance"]) * np.linalg.norm(before * (1, 1, factor)) / factor
     rows = LOCAL_SHAPE[0]
     sources = (panorama.to_map(_taller(panorama.directions(rows, 2 * rows)[:, 0], 1 / factor))[1] * rows).astype(int)
     for name in MAPS:
@@ -73,6 +87,8 @@ def _stretch_labels(sample: Sample, factor: float) -> None:
 
 def aim_in_panorama(rng: np.random.Generator, kind: str, aspect: float, stretch: float) -> tuple[Camera, int]:
     """A camera inside a real panorama. Street panoramas are empty towards the poles."""
+    if kind != "street" and rng.random() < UNUSUAL_VIEWS:
+        return views.unusual_camera(rng, aspect), int(rng.integers(SKY_SHAPE[1]))
     while True:
         camera = views.random_camera(rng, aspect)
         reach = np.abs(panorama.to_angles(_taller(camera.rays(*views.RIM), 1 / stretch))[1]).max()
@@ -87,7 +103,7 @@ def _label_global(record: Record, yaw: float) -> Record:
         labels |= {"sunny": sunny, "has_weather": 1}
     if sun := record.get("sun"):
         labels["sun_direction"] = panorama.to_direction(sun["azimuth"] - yaw, sun["elevation"])
-        labels["has_direction"] = bool(sunny) or record["kind"] == "street"
+        labels["has_direction"] = 1 if sunny or record["kind"] == "street" else GLOW_WEIGHT
     if sun and "sky" in record:
         labels |= {"has_light": 1, "sun_irradiance": sun["irradiance"], "sky": record["sky"]}
         labels["sun_patch"] = np.array(record["patch"]) if "patch" in record else sun_shape.disc(sun["size"])
@@ -106,12 +122,16 @@ def moved_point(record: Record, probe: Record, camera: Camera, yaw: float) -> np
     return np.array(camera.project(Camera(**record["camera"]).rays(probe["u"], probe["v"]), yaw))
 
 
-def random_sun_gain(rng: np.random.Generator, record: Record) -> float:
-    """A factor on a view's sun, where that is clear and has a pass of its own."""
-    return 2 ** rng.normal(0, 0.4) if "sun_pass" in record and record["share"] >= skies.SUNNY_SHARE else 1.0
+def random_sun_gain(rng: np.random.Generator, record: Record) -> np.ndarray:
+    """RGB factors on a view's sun, where that is clear and has a pass of its own. Real suns are the stronger."""
+    if "sun_pass" not in record or record["share"] < skies.SUNNY_SHARE:
+        return np.ones(3, np.float32)
+    most = MAX_SUN_SHARE / (1 - MAX_SUN_SHARE) * (1 - record["share"]) / record["share"]
+    warmth = np.exp(rng.normal(0, 0.07) * np.array([1, 0, -1.3]))
+    return (min(2 ** rng.normal(0.5, 0.65), max(most, 1)) * warmth).astype(np.float32)
 
 
-def _with_sun_gain(record: Record, gain: float) -> Record:
+def _with_sun_gain(record: Record, gain: np.ndarray) -> Record:
     sun = record["sun"] | {"irradiance": gain * np.array(record["sun"]["irradiance"])}
     return record | {"photo": remixed(record["photo"], record["sun_pass"], gain), "sun": sun, "sun_gain": gain}
 
@@ -127,19 +147,36 @@ def _label_probe(rng: np.random.Generator, record: Record, camera: Camera, yaw: 
     return labels | {"has_point": 1, "has_probe": 1, "visibility": probe["sun_visibility"]}
 
 
-def _label_tripod(rng: np.random.Generator, record: Record, camera: Camera) -> Record:
-    """A real panorama stands for the light on the ground near its camera."""
-    points = rng.uniform((0.2, 0.5), (0.8, 0.98), (8, 2))
-    heights = camera.rays(*points.T)[:, 2]
+def tripod_points(
+    rng: np.random.Generator, record: Record, camera: Camera, yaw: float, stretch: float, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Points on the ground near a panorama's camera, and whether each is lit like it and so may stand for it."""
+    points = rng.uniform((0.1, 0.5), (0.9, 0.98), (8 * count, 2))
+    rays = camera.rays(*points.T, yaw)
+    is_fit = (rays[:, 2] < -0.15) & tripod.is_lit_alike(record, _taller(rays, 1 / stretch))
+    best = (rays[:, 2] - is_fit).argsort()[:count]
+    return points[best], is_fit[best]
+
+
+def _label_tripod(rng: np.random.Generator, record: Record, camera: Camera, yaw: float, stretch: float) -> Record:
+    (point,), (is_fit,) = tripod_points(rng, record, camera, yaw, stretch, 1)
     silhouette = np.concatenate([1 - record["sky_mask"], np.ones(SKY_SHAPE, np.float32)])
     labels = {"ambient": record["ambient"], "silhouette": silhouette, "sky_mask": record["sky_mask"]}
-    return labels | {"point": points[heights.argmin()], "has_point": heights.min() < -0.15, "visibility": 1}
+    return labels | {"point": point, "has_point": is_fit, "visibility": record["sunny"] is not None}
+
+
+def _label_albedo(record: Record, cells: tuple[np.ndarray, np.ndarray]) -> Record:
+    """At half the resolution of the cells. A panorama knows it only where the ground is lit like the tripod."""
+    known = resample(record["like_tripod"], *cells) if "like_tripod" in record else np.ones_like(cells[0], np.float32)
+    maps = resized(np.dstack([resample(record["albedo"], *cells), known]), len(known) // 2, known.shape[1] // 2)
+    return {"log_albedo": np.log(maps[..., :3].clip(0.005, 1.5)), "albedo_weight": maps[..., 3] > 0.9}
 
 
 def _mirror(sample: Sample) -> None:
-    for name in ("image", "sunlit", "sunlit_weight", "sun_patch", *MAPS):
+    for name in ("image", "sun_patch", *CELL_MAPS, *MAPS):
         sample[name] = sample[name][:, ::-1]
-    sample["sun_direction"] = sample["sun_direction"] * (-1, 1, 1)
+    for name in ("sun_direction", "normals"):
+        sample[name] = sample[name] * (-1, 1, 1)
     sample["point"] = sample["point"] * (-1, 1) + (1, 0)
 
 
@@ -148,7 +185,7 @@ def draw(rng: np.random.Generator, record: Record, aspect: float, patches: int) 
     rows, columns = patch_grid(aspect, patches)
     mask_shape = rows * CELLS_PER_PATCH, columns * CELLS_PER_PATCH
     in_city = record["kind"] == "city"
-    if (sun_gain := random_sun_gain(rng, record)) != 1:
+    if ((sun_gain := random_sun_gain(rng, record)) != 1).any():
         record = _with_sun_gain(record, sun_gain)
     stretch = MAX_STRETCH ** rng.uniform(-1, 1) if not in_city and rng.random() < STRETCHED else 1.0
     source = Camera(**record["camera"]) if in_city else None
@@ -162,12 +199,19 @@ def draw(rng: np.random.Generator, record: Record, aspect: float, patches: int) 
     if in_city and record["probes"]:
         labels |= _label_probe(rng, record, camera, yaw)
     elif "ambient" in record:
-        labels |= _label_tripod(rng, record, camera)
+        labels |= _label_tripod(rng, record, camera, yaw, stretch)
     if "sunlit" in record:
         cells = locate(camera.ray_grid(*mask_shape, yaw))
         known = resample(record["solid" if in_city else "labelled"], *cells)
         labels["sunlit"] = np.minimum(resample(record["sunlit"], *cells) / np.maximum(known, 0.1), 1)
         labels["sunlit_weight"] = known * (1 if in_city else GUESSED_SHADE_WEIGHT)
+    coarse = mask_shape[0] // 2, mask_shape[1] // 2
+    if "albedo" in record:
+        labels |= _label_albedo(record, locate(camera.ray_grid(*mask_shape, yaw)))
+    if "distance" in record:
+        shape = shape_labels(record, camera, yaw, *coarse)
+        labels |= {name: shape[name] for name in CELL_MAPS if name in shape} | {"has_shape": 1}
+        labels["albedo_weight"] = labels["albedo_weight"] * shape["solid"]
     sample = _blank(mask_shape) | labels
     _stretch_labels(sample, stretch)
 
@@ -187,9 +231,9 @@ def draw(rng: np.random.Generator, record: Record, aspect: float, patches: int) 
     return {name: np.array(value, np.uint8 if name == "image" else np.float32) for name, value in sample.items()}
 
 
-def _for_light(view: Record) -> Record:
-    """Without the maps that only shape needs, which are slow to unpack."""
-    return {name: value for name, value in view.items() if name not in SHAPE_MAPS} | {"kind": "city"}
+def _unpacked(record: Record) -> Record:
+    kept = {name: record[name] for name in KEPT_PACKED if name in record}
+    return shards.unpacked(record | dict.fromkeys(kept)) | kept
 
 
 class Pictures:
@@ -197,12 +241,12 @@ class Pictures:
 
     def __init__(self, cities: list[Record], panoramas: list[Record], patches: int) -> None:
         self.patches = patches
-        self.pools: dict[str, list[Record]] = {"city": [_for_light(record) for record in cities]}
+        self.pools: dict[str, list[Record]] = {"city": [record | {"kind": "city"} for record in cities]}
         for record in panoramas:
             if "photo" in record:
                 # Panoramas with a sun to learn from come up twice as often.
                 self.pools.setdefault(record["kind"], []).extend(
-                    [shards.unpacked(record)] * (2 if record["sunny"] else 1)
+                    [tripod.with_ground(shards.unpacked(record))] * (2 if record["sunny"] else 1)
                 )
         self.kinds = [kind for kind in MIX if self.pools.get(kind)]
         if not self.kinds:
@@ -218,6 +262,4 @@ class Pictures:
         records = [
             pools[kind][rng.integers(len(pools[kind]))] for kind in rng.choice(self.kinds, size, p=odds / odds.sum())
         ]
-        return [
-            (draw(rng, shards.unpacked(record), width / height, self.patches), record["file"]) for record in records
-        ]
+        return [(draw(rng, _unpacked(record), width / height, self.patches), record["file"]) for record in records]

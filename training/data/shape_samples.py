@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model_core import Camera, panorama
+from ...model_core import Camera
 from ...model_core.networks.backbone import PATCH
 from ...model_core.networks.hourglass import CELLS_PER_PATCH
 from ...model_core.networks.photo_net import patch_grid
@@ -13,13 +13,12 @@ from ...model_core.sampling import resample
 from . import views
 from .develop import develop, remixed
 from .samples import Sample
+from .shape_labels import shape_labels
 from .shards import OldCities, Record
 
 # Width over height, with their odds. The widest are what a car's camera sees.
 ASPECTS = {4 / 3: 0.36, 16 / 9: 0.2, 3.3: 0.26, 3 / 4: 0.18}
 FINE_SHARE = 0.35  # of the batches have twice the estimator's patches, since `scene.geometry` reads more than it does
-THING_HEIGHT, THING_REACH = 0.5, 30  # metres: what stands this high and this near counts most, and is scored
-OTHER_WEIGHT = 0.3
 
 
 def _crop(rng: np.random.Generator, source: Camera, aspect: float) -> tuple[Camera, float]:
@@ -35,28 +34,12 @@ def _crop(rng: np.random.Generator, source: Camera, aspect: float) -> tuple[Came
     return views.narrowed(camera, yaw, source), yaw
 
 
-def _labels(record: Record, camera: Camera, yaw: float, rows: int, columns: int) -> Sample:
-    cells = Camera(**record["camera"]).project(camera.ray_grid(rows, columns, yaw))
-    metres = resample(record["distance"].unpack(), *cells, "nearest")
-    azimuth, elevation = panorama.to_angles(2 * resample(record["normals"].unpack(), *cells, "nearest") - 1)
-    solid, distance = metres > 0, metres / record["height"]
-    height = 1 + distance * camera.ray_grid(rows, columns)[..., 2]
-    is_thing = (height * record["height"] > THING_HEIGHT) & (metres < THING_REACH)
-    return {
-        "log_distance": np.log(np.where(solid, distance, 1)),
-        "normals": panorama.to_direction(azimuth - yaw, elevation),
-        "solid": solid,
-        "ground": solid & (np.abs(height) < 0.05 + 0.005 * distance) & (elevation > 70),
-        "weight": solid * np.where(is_thing, 1, OTHER_WEIGHT),
-    }
-
-
 def draw(rng: np.random.Generator, record: Record, aspect: float, patches: int) -> Sample:
     """One random picture of a packed city view."""
     rows, columns = patch_grid(aspect, patches)
     source = Camera(**record["camera"])
     camera, yaw = _crop(rng, source, aspect)
-    sample = _labels(record, camera, yaw, rows * CELLS_PER_PATCH, columns * CELLS_PER_PATCH)
+    sample = shape_labels(record, camera, yaw, rows * CELLS_PER_PATCH, columns * CELLS_PER_PATCH)
     photo = remixed(record["photo"].unpack(), record["sun_pass"].unpack(), 2 ** rng.normal(0, 0.8))
     linear = resample(photo, *source.project(camera.ray_grid(rows * PATCH, columns * PATCH, yaw)), "bicubic")
     sample["image"] = develop(rng, linear, developed=False)[0]

@@ -13,6 +13,18 @@ from ...model_core.formats import map_files
 from ..names import SPLITS
 
 VALIDATION_ONE_IN = 7
+# That share has too few suns to choose by, so these sunny places of Poly Haven's join it.
+SUNNY_VALIDATION = (
+    "crystal_falls",
+    "delta_2",
+    "little_paris_eiffel_tower",
+    "pretoria_gardens",
+    "scythian_tombs_2",
+    "spiaggia_di_mondello",
+    "sunny_vondelpark",
+    "turning_area",
+    "winter_sky",
+)
 SUFFIXES = {"hdr": (".exr", ".hdr"), "ldr": (".jpg", ".jpeg", ".png"), "street": (".jpg", ".jpeg", ".png")}
 
 
@@ -34,7 +46,7 @@ class Source:
         split = self.row.get("split") or "train"
         if split not in SPLITS:
             raise SoldNetError(f"{self.path}: the split {split!r} is not one of {', '.join(SPLITS)}")
-        held_out = zlib.crc32(self.place.encode()) % VALIDATION_ONE_IN == 0
+        held_out = zlib.crc32(self.place.encode()) % VALIDATION_ONE_IN == 0 or self.place in SUNNY_VALIDATION
         return "validation" if split == "train" and held_out else split
 
     def read(self) -> np.ndarray:

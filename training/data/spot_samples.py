@@ -10,9 +10,9 @@ from ...model_core.networks.backbone import PATCH
 from ...model_core.networks.photo_net import patch_grid
 from ...model_core.networks.shape_net import lens
 from ...model_core.sampling import resample
-from . import shards, views
+from . import shards, tripod, views
 from .develop import develop, remixed
-from .samples import COLUMN, Sample, aim_in_panorama, moved_point, random_sun_gain, reframe
+from .samples import COLUMN, Sample, aim_in_panorama, moved_point, random_sun_gain, reframe, tripod_points
 from .shards import OldCities, Record
 
 SPOTS, MAP_WIDTH = 4, 64  # the maps are halved, which averages the probes' noise
@@ -39,7 +39,7 @@ def _sun_direction(record: Record, yaw: float) -> np.ndarray:
     return panorama.to_direction(record["sun"]["azimuth"] - yaw, record["sun"]["elevation"])
 
 
-def _label_city(record: Record, camera: Camera, yaw: float, sun_gain: float) -> Record:
+def _label_city(record: Record, camera: Camera, yaw: float, sun_gain: np.ndarray) -> Record:
     """The other lighting's layers are scaled to this one's sky and sun."""
     other, gains = record.get("other", record), {"sky_lit": 1, "sun_lit": sun_gain}
     own_levels, other_levels = _levels(record), _levels(other)
@@ -62,10 +62,9 @@ def _label_city(record: Record, camera: Camera, yaw: float, sun_gain: float) -> 
     }
 
 
-def _label_tripod(rng: np.random.Generator, record: Record, camera: Camera) -> Record:
+def _label_tripod(rng: np.random.Generator, record: Record, camera: Camera, yaw: float) -> Record:
     """A real panorama stands for the light on the ground near its camera."""
-    points = rng.uniform((0.2, 0.5), (0.8, 0.98), (4 * SPOTS, 2))
-    points = points[camera.rays(*points.T)[:, 2].argsort()[:SPOTS]]
+    points, is_fit = tripod_points(rng, record, camera, yaw, 1, SPOTS)
     silhouette = np.concatenate([1 - record["sky_mask"], np.ones_like(record["sky_mask"])])
     maps = {"ambient": _halved(record["ambient"]), "silhouette": _halved(silhouette)}
     labels: Record = {name: np.stack([values] * SPOTS) for name, values in maps.items()}
@@ -74,7 +73,7 @@ def _label_tripod(rng: np.random.Generator, record: Record, camera: Camera) -> R
         | dict.fromkeys(LAYERS, 0 * labels["ambient"])
         | {
             "points": points,
-            "weight": REAL_WEIGHT * (camera.rays(*points.T)[:, 2] < -0.15),
+            "weight": REAL_WEIGHT * is_fit,
             "has_layers": 0,
             "has_other": 0,
             "sun_irradiance": record["sun"]["irradiance"],
@@ -101,7 +100,7 @@ def draw(rng: np.random.Generator, record: Record, aspect: float, patches: int) 
         sample = _label_city(record, camera, yaw, sun_gain)
     else:
         photo, pixels = record["photo"], panorama.to_map(camera.ray_grid(rows * PATCH, columns * PATCH, yaw))
-        sample = _label_tripod(rng, record, camera)
+        sample = _label_tripod(rng, record, camera, yaw)
     image, gain = develop(rng, resample(photo, *pixels), developed=False)
     sample |= {name: np.roll(sample[name], -turn // 2, 2) for name in MAPS}
     sample |= {name: np.minimum(sample[name] * gain, 6e4) for name in (*LAYERS, "ambient", "sun_irradiance")}
@@ -122,7 +121,7 @@ class SpotPictures:
 
     def __init__(self, cities: list[Record], panoramas: list[Record], patches: int) -> None:
         self.patches = patches
-        self.panoramas = [shards.unpacked(record) for record in panoramas if "ambient" in record]
+        self.panoramas = [tripod.with_ground(shards.unpacked(record)) for record in panoramas if "ambient" in record]
         self.views = [dict(record) for record in cities if len(record["probes"]) == SPOTS and "sun_pass" in record]
         if not self.views:
             raise OldCities

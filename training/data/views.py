@@ -24,6 +24,14 @@ def random_camera(rng: np.random.Generator, aspect: float) -> Camera:
     return Camera(float(hfov), float(pitch), float(roll), aspect)
 
 
+def unusual_camera(rng: np.random.Generator, aspect: float) -> Camera:
+    """Up at the sky, down at the ground, or through a long lens."""
+    camera = random_camera(rng, aspect)
+    upward, steep = replace(camera, pitch=rng.uniform(25, 65)), replace(camera, pitch=rng.uniform(-88, -35))
+    long_lens = replace(camera, hfov=rng.uniform(14, 28), pitch=rng.normal(-2, 6))
+    return (upward, steep, long_lens)[rng.integers(3)]
+
+
 def narrowed(camera: Camera, yaw: float, source: Camera) -> Camera:
     """The camera, turned by `yaw`, zoomed in until it sees only what the source camera saw."""
     while not (np.abs(np.array(source.project(camera.rays(*RIM, yaw))) - 0.5) < 0.505).all():

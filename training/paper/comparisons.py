@@ -103,7 +103,7 @@ class Contestants:
         return {name: values[0] for name, values in maps.items()}
 
     def score_panorama(self, record: Record, results: Results) -> None:
-        for scene, yaw, _ in crops.level_views(self.estimator, record):
+        for scene, yaw, _ in crops.views_around(self.estimator, record):
             truth = panorama.turn(_true_map(record, record["ambient"]), -yaw)
             errors = relighting.sphere_errors(scene.at(*crops.STANDING_POINT).panorama(), truth)
             if measures.has_clear_sun(record):

@@ -32,8 +32,9 @@ def crop(rng: np.random.Generator, record: Record, camera: Camera, yaw: float) -
     return expose(rng, linear) if record["kind"] == "hdr" else (colour.linear_to_bytes(linear), 1)
 
 
-def level_views(estimator: Estimator, record: Record) -> Iterator[tuple[Scene, float, float]]:
+def views_around(estimator: Estimator, record: Record, camera: Camera = LEVEL) -> Iterator[tuple[Scene, float, float]]:
+    """Each with its yaw and its exposure."""
     rng = np.random.default_rng(0)
     for yaw in np.arange(YAWS) * 360 / YAWS:
-        photo, gain = crop(rng, record, LEVEL, yaw)
-        yield estimator.estimate(photo, LEVEL.hfov, 0, 0), yaw, gain
+        photo, gain = crop(rng, record, camera, yaw)
+        yield estimator.estimate(photo, camera.hfov, camera.pitch, camera.roll), yaw, gain

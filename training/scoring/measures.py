@@ -42,3 +42,10 @@ def true_irradiance(record: Record, ambient: np.ndarray, visibility: float, yaw:
 
 def light_error(estimate: np.ndarray, truth: np.ndarray) -> float:
     return float(np.abs(estimate - truth).sum() / truth.sum())
+
+
+def level_errors(estimate: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    """How far off the light on a whole sphere is: in stops, and in degrees between the two colours."""
+    ours, true = estimate.sum(0), truth.sum(0)
+    angle = panorama.angle_between(ours / np.linalg.norm(ours), true / np.linalg.norm(true))
+    return {"stops": abs(float(np.log2(ours.sum() / true.sum()))), "colour": float(angle)}

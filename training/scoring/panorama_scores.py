@@ -7,21 +7,35 @@ from ...model_core.known_surface import MIN_ALBEDO, KnownSurface
 from ...model_core.light import matching
 from ...model_core.scene import Scene
 from ...model_core.sun.sun_position import CONE_PROBABILITY
+from ...model_core.sun.view_kinds import VIEWS
+from ..data import tripod
 from ..data.shards import Record
 from . import hint_scores
-from .crops import STANDING_POINT, crop, level_views, seeded_by
-from .measures import NORMALS, has_clear_sun, light_error, scene_sun_errors, sun_direction, true_irradiance, turned
+from .crops import LEVEL, STANDING_POINT, crop, seeded_by, views_around
+from .measures import (
+    NORMALS,
+    has_clear_sun,
+    level_errors,
+    light_error,
+    scene_sun_errors,
+    sun_direction,
+    true_irradiance,
+    turned,
+)
 from .observations import Observations
 
 
-def cone_scale(estimator: Estimator, panoramas: list[Record]) -> float:
-    """The factor on the estimator's sun cones that makes them hold the true sun as often as they say."""
-    ratios = [
-        scene_sun_errors(scene, record, yaw)["sun"] / scene.sun_cone
-        for record in filter(has_clear_sun, panoramas)
-        for scene, yaw, _ in level_views(estimator, record)
-    ]
-    return float(np.quantile(ratios, CONE_PROBABILITY)) if ratios else 1.0
+def _cone_ratios(estimator: Estimator, record: Record, camera: Camera) -> list[float]:
+    """For views all round, the sun's error over its stated cone."""
+    views = views_around(estimator, record, camera)
+    return [scene_sun_errors(scene, record, yaw)["sun"] / scene.sun_cone for scene, yaw, _ in views]
+
+
+def cone_scales(estimator: Estimator, panoramas: list[Record]) -> list[float]:
+    """For each of VIEWS, the factor on the estimator's sun cones that makes them hold the sun as often as they say."""
+    sunny = [record for record in panoramas if has_clear_sun(record) and record["kind"] != "street"]
+    ratios = ([_cone_ratios(estimator, record, camera) for record in sunny] for camera in VIEWS.values())
+    return [float(np.quantile(found, CONE_PROBABILITY)) if found else 1.0 for found in ratios]
 
 
 def _with_known_surface(scene: Scene, truth: np.ndarray) -> dict[str, float]:
@@ -36,11 +50,28 @@ def _with_known_surface(scene: Scene, truth: np.ndarray) -> dict[str, float]:
     return {"light_surface": light_error(matched.at(*STANDING_POINT).irradiance(NORMALS), truth)}
 
 
+def _score_light(scene: Scene, record: Record, yaw: float, gain: float, found: Observations) -> None:
+    """The truth is the light at the tripod, so under a clear sun only a spot that is sunlit like it counts."""
+    sunny = has_clear_sun(record)
+    if sunny and not tripod.is_lit_alike(record, LEVEL.rays(*STANDING_POINT, yaw)):
+        return
+    truth = gain * true_irradiance(record, record["ambient"], 1, yaw)
+    estimate = scene.at(*STANDING_POINT).irradiance(NORMALS)
+    error = light_error(estimate, truth)
+    found.add(record["place"], light=error, **{"light_sunny" if sunny else "light_rest": error})
+    found.add(record["place"], **level_errors(estimate, truth), **_with_known_surface(scene, truth))
+
+
+def score_cones(estimator: Estimator, record: Record, found: Observations) -> None:
+    for name, camera in VIEWS.items():
+        found.extend(record["place"], **{f"cone {name}": np.array(_cone_ratios(estimator, record, camera)) <= 1})
+
+
 def score_panorama(estimator: Estimator, record: Record, found: Observations) -> None:
     """Level crops give the sun and the light; tilted ones with other lenses give the camera."""
     place, kind, sunny = record["place"], record["kind"], has_clear_sun(record)
-    hints_rng = seeded_by(record)
-    for scene, yaw, gain in level_views(estimator, record) if sunny or kind == "hdr" else ():
+    hints_rng, record = seeded_by(record), tripod.with_ground(record)
+    for scene, yaw, gain in views_around(estimator, record) if sunny or kind == "hdr" else ():
         if sunny:
             error, turn, _ = scene_sun_errors(scene, record, yaw).values()
             scored = {"sun": error, "azimuth": abs(turn) <= 22.5, "cone": error <= scene.sun_cone}
@@ -48,10 +79,7 @@ def score_panorama(estimator: Estimator, record: Record, found: Observations) ->
         if sunny and kind == "hdr":
             found.add(place, **hint_scores.exif_errors(hints_rng, scene, turned(sun_direction(record), -yaw)))
         if kind == "hdr":
-            truth = gain * true_irradiance(record, record["ambient"], 1, yaw)
-            error = light_error(scene.at(*STANDING_POINT).irradiance(NORMALS), truth)
-            found.add(place, light=error, **{"light_sunny" if sunny else "light_rest": error})
-            found.add(place, **_with_known_surface(scene, truth))
+            _score_light(scene, record, yaw, gain, found)
             if sunny or record["sunny"] is False:
                 found.add(place, weather=(scene.sunny > 0.5) == sunny)
     rng = np.random.default_rng(1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...model_core import Camera, panorama
 from ...model_core.geometry.surfaces import Geometry
-from ..data.shape_samples import THING_HEIGHT, THING_REACH
+from ..data.shape_labels import THING_HEIGHT, THING_REACH
 from ..data.shards import Record
 from .observations import Observations
 

@@ -88,7 +88,8 @@ class Stage(lightning.LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         state = checkpoint["state_dict"]
-        checkpoint["state_dict"] = {name: value for name, value in state.items() if name.startswith("network.")}
+        learning = {name.partition(".")[0] for name, values in self.named_parameters() if values.requires_grad}
+        checkpoint["state_dict"] = {name: value for name, value in state.items() if name.partition(".")[0] in learning}
 
     def training_step(self, batch: Batch) -> Tensor:
         torch.manual_seed(self.schedule.seed + self.global_step * self.trainer.world_size + self.global_rank)

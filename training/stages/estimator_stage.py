@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...model_core.estimator import sun_gate
 from ...model_core.networks import layers
 from ...model_core.networks.global_light import GlobalLight, heading
 from ...model_core.networks.local_light import Illumination, LocalLightNet, compose
+from ...model_core.networks.meter import Metered
 from ...model_core.networks.photo_net import SUN_GRID, PhotoNet, Reading, Seen, likely_sun
 from ..data.samples import Source
 from . import losses
@@ -17,6 +17,8 @@ from .base import Batch, Schedule, Stage, channels_first
 from .global_stage import normalise
 from .local_stage import true_illumination
 from .losses import weighted_mean
+from .muon import Muon
+from .shape_probe import ShapeProbe
 
 ADAPTER_RATE = 0.5  # of the heads' learning rate
 SUN_SPREAD = 0.09  # radians over which a true sun's probability is shared between cells
@@ -48,11 +50,31 @@ def _level_error(estimate: Tensor, truth: Tensor) -> Tensor:
 
 def _mask_losses(reading: Reading, batch: Batch) -> Losses:
     logits, truth, weights = reading.visibility_logits[:, 0], batch["sunlit"], batch["sunlit_weight"]
+    # Where the weather is unknown, shade may be a shadow or a cloud, so the two answer for it together.
+    in_sun = (logits.sigmoid() * reading.sunny_logit.sigmoid()[:, None, None]).clamp(1e-4, 1 - 1e-4)
+    logits = torch.where(batch["has_weather"].bool()[:, None, None], logits, in_sun.log() - (1 - in_sun).log())
     errors = (logits.sigmoid() - truth).square() + F.binary_cross_entropy_with_logits(logits, truth, reduction="none")
     return {"visibility": 1.5 * (errors * weights).sum() / weights.sum().clamp(min=1)}
 
 
+def _meter_losses(reading: Reading, metered: Metered, truth: Illumination, batch: Batch) -> Losses:
+    """The albedo of each cell, the light on open level ground, and the ratio of sun to sky there."""
+    sunny, weights = batch["sunny"], batch["seen_sky"] * batch["has_weather"]
+    caught = sunny[:, None] * truth.sun_direction[:, 2:] / torch.pi
+    ground, true_ground = (light.sky_radiance + caught * light.sun_irradiance for light in (reading, truth))
+    ratio, true_ratio = (light.sun_irradiance / light.sky_radiance for light in (reading, truth))
+    albedo = _level_error(metered.log_albedo.exp(), channels_first(batch["log_albedo"]).exp())
+    return {
+        "albedo": 0.6 * (albedo * batch["albedo_weight"]).sum() / batch["albedo_weight"].sum().clamp(min=1),
+        "ground_votes": 0.2 * weighted_mean(_level_error(metered.log_ground.exp(), true_ground), weights),
+        "ground_light": 0.6 * weighted_mean(_level_error(ground, true_ground), weights),
+        "shadow_ratio": 0.3 * weighted_mean(_level_error(ratio, true_ratio), weights * sunny),
+    }
+
+
 class EstimatorStage(Stage):
+    optimiser = Muon
+
     def __init__(
         self,
         network: PhotoNet,
@@ -64,6 +86,7 @@ class EstimatorStage(Stage):
     ) -> None:
         super().__init__(schedule, training, validation)
         self.network, self.coder, self.renderer = network, coder, renderer
+        self.probe = ShapeProbe(network.project.in_features)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         heads = [value for name, value in self.network.named_parameters() if not name.startswith("backbone.")]
@@ -71,7 +94,7 @@ class EstimatorStage(Stage):
             "params": list(self.network.backbone.parameters()),
             "lr": ADAPTER_RATE * self.schedule.learning_rate,
         }
-        return [{"params": heads}, adapters]
+        return [{"params": [*heads, *self.probe.parameters()]}, adapters]
 
     def _camera_losses(self, seen: Seen, batch: Batch) -> Losses:
         camera, heights = self.network.camera(seen)
@@ -96,7 +119,7 @@ class EstimatorStage(Stage):
         return {
             "codes": 0.1 * codes,
             "sky_level": 0.6 * weighted_mean(_level_error(reading.sky_radiance, truth.sky_radiance), seen_sky),
-            "sun_level": weighted_mean(sun_error, batch["has_light"] * sunny),
+            "sun_level": 0.7 * weighted_mean(sun_error, batch["has_light"] * sunny),
         }
 
     def _sky_losses(self, reading: Reading, anchor: Tensor, batch: Batch) -> tuple[Losses, Tensor]:
@@ -113,17 +136,15 @@ class EstimatorStage(Stage):
         self, reading: Reading, truth: Illumination, sky: Tensor, batch: Batch
     ) -> tuple[Losses, list[Tensor]]:
         ambient, silhouette = channels_first(batch["ambient"]), channels_first(batch["silhouette"])
-        code, seen_visibility = (value[:, 0] for value in self.network.read_points(reading, batch["point"][:, None]))
-        # Where a panorama's camera stood in shade, the weather is unknown and the network's own view is used.
-        known, true_visibility = batch["has_weather"][:, None].bool(), batch["visibility"][:, None]
-        visibility = torch.where(known, true_visibility, seen_visibility.detach())
-        gate = torch.where(known, batch["sunny"][:, None], sun_gate(reading.sunny_logit.sigmoid().detach())[:, None])
+        code = self.network.read_points(reading, batch["point"][:, None])[0][:, 0]
+        # A tripod under unknown weather has no sun on it, which says nothing of that sun's strength.
+        visibility = batch["visibility"][:, None]
         light = Illumination(
             reading.sky_code.detach(),
             reading.sun_code.detach(),
             truth.sun_direction,
             reading.sky_radiance,
-            reading.sun_irradiance * gate,
+            reading.sun_irradiance * batch["sunny"][:, None],
         )
         logits = self.renderer.silhouette_logits(code)
         from_sky, from_sun = compose(sky, logits.sigmoid(), *self.renderer.render(code, light, visibility))
@@ -131,10 +152,10 @@ class EstimatorStage(Stage):
 
         shading, true_shading = losses.shaded_sphere(estimate), losses.shaded_sphere(ambient)
         direct = losses.sunlit_sphere(truth.sun_direction, light.sun_irradiance * visibility)
-        true_direct = losses.sunlit_sphere(truth.sun_direction, truth.sun_irradiance * true_visibility)
+        true_direct = losses.sunlit_sphere(truth.sun_direction, truth.sun_irradiance * visibility)
         level = layers.luminance(layers.mean_radiance(ambient)).clamp(min=1e-3)[..., None, None]
         with torch.no_grad():
-            true_code = self.renderer.encode(channels_first(batch["appearance"]), silhouette, truth, true_visibility)
+            true_code = self.renderer.encode(channels_first(batch["appearance"]), silhouette, truth, visibility)
         weights = batch["has_point"]
         terms = {
             "local_code": 0.2 * weighted_mean((code - true_code).square(), batch["has_probe"]),
@@ -152,7 +173,8 @@ class EstimatorStage(Stage):
     def measure(self, batch: Batch) -> tuple[Losses, list[Tensor]]:
         image = channels_first(batch["image"])
         seen = self.network.look(image, batch.get("tokens"))
-        reading = self.network.read(seen, batch["rays"])
+        reading, metered = self.network.read_and_meter(seen, batch["rays"])
+        assert metered
         sky, clear = channels_first(batch["sky"]), (channels_first(batch["sky_mask"]) > 0.9).float()
         batch = {name: value for name, value in batch.items() if name not in ("files", "tokens")}
         batch |= {"clear": clear, "unit_sky": normalise(sky, clear, batch)[0]}
@@ -160,7 +182,8 @@ class EstimatorStage(Stage):
         truth = true_illumination(self.coder, sky, clear, batch)
         truth = truth._replace(sky_radiance=truth.sky_radiance.clamp(min=1e-4))
         terms = self._camera_losses(seen, batch) | _sun_losses(reading, batch) | _mask_losses(reading, batch)
-        terms |= self._global_losses(reading, truth, batch)
+        terms |= self._global_losses(reading, truth, batch) | _meter_losses(reading, metered, truth, batch)
+        terms["shape"] = self.probe.loss(seen.tokens, batch)
 
         # Decoding maps is costly, and only some pictures have a point's light to compare them with.
         some = batch["has_point"].argsort(descending=True, stable=True)[: -(-len(image) // MAPPED_ONE_IN)]
