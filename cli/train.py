@@ -66,7 +66,7 @@ def add_parser(subparsers: Any) -> None:
     evaluate.add_argument(
         "--only",
         choices=SCORED_PARTS,
-        help="single photos, pans across the panoramas, reflections or shadows (default: all)",
+        help="single photos, the sun's cone by kind of view, pans, reflections or shadows (default: all)",
     )
     evaluate.add_argument("--weights", type=Path)
     evaluate.add_argument("--device")

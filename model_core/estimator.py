@@ -20,10 +20,11 @@ from .devices import Networks, Runner
 from .errors import SoldNetError
 from .formats import map_files
 from .known_surface import KnownSurface
+from .light import hints_exposure
 from .light.matching import matched
 from .light.reflections.own import OwnPanorama
 from .light.reflections.surroundings import PhotoSurroundings
-from .light.relight import Daylight, Relighter
+from .light.relight import Daylight, Relighter, sun_gate
 from .lighting import Sun
 from .networks import layers, mirror
 from .networks.backbone import PATCH
@@ -41,11 +42,6 @@ READ_SIDE = 768  # photos are decoded at about this size, then resampled for the
 SHADOW, PANORAMA = "a clicked shadow", "a panorama"
 EXACT_CONE = 2.0  # degrees, for a sun that was measured
 GPU_BATCH = 32  # photos at once. A CPU is as quick with one at a time
-
-
-def sun_gate(sunny: Any) -> Any:
-    """How much of the sun to keep: all or none, but for a narrow band of doubt."""
-    return ((sunny - 0.35) / 0.3).clip(0, 1)
 
 
 class Estimator:
@@ -192,11 +188,12 @@ class Estimator:
             full_sun=Sun(azimuth, elevation, reading.sun_irradiance[0].numpy(), sun_size),
             weather=float(sun_gate(sunny)),
         )
+        daylight, sunny = hints_exposure.weighed(daylight, float(sunny), sight.photo.exposure_value)
         spots = SpotReader(self._runner, sight, camera, reading)
         return Scene(
             camera=camera,
             seen_camera=sight.seen_camera,
-            sunny=float(sunny),
+            sunny=sunny,
             sun_cone=min(sun_position.cone(cells, probabilities, direction) * self.cone_scale(camera), 180),
             sun_source=source,
             sun_distribution=probabilities.reshape(SUN_GRID),

@@ -10,10 +10,10 @@ import torch
 from . import colour, panorama
 from .camera import View
 from .errors import SoldNetError
-from .estimator import READ_SIDE, Estimator, sun_gate
+from .estimator import READ_SIDE, Estimator
 from .key_frames import METER_SIDE, key_frames
 from .light import clouds
-from .light.relight import Daylight
+from .light.relight import Daylight, sun_gate
 from .lighting import Sun
 from .photo import Photo, as_photo
 from .sampling import coverage, resample

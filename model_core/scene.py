@@ -9,7 +9,6 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from . import panorama
 from .camera import Camera
 from .edits import Edits
 from .errors import SoldNetError
@@ -20,12 +19,11 @@ from .light.reflections.sharp import SpotReflections, Surroundings
 from .light.reflections.surroundings import PhotoSurroundings
 from .light.relight import Daylight, LightFactors, Lighting, Relighter, to_maps
 from .lighting import MAP_ROWS, USUAL_POINT, LocalLight, Sun
+from .networks.local_light import ground_gains
 from .networks.surroundings import Content
 from .spots import SpotReader, Spots
 
 POINTS_AT_ONCE = 32  # bounds the memory that many points take
-MAX_GROUND_GAIN = 2.5
-_NEAR_GROUND = (-4 * panorama.directions(MAP_ROWS, 2 * MAP_ROWS)[:, :1, 2:]).clip(0, 1)
 EDITED = "an edit"
 
 
@@ -142,7 +140,7 @@ class Scene:
         lights = [replace(light, sky_lit=other.sky_lit) for light, other in zip(lights, unfixed, strict=True)]
         if self.fixed_content is not None:
             return lights
-        return list(map(_on_ground, lights, estimated, spots.shown.numpy()))
+        return list(map(_on_ground, lights, estimated, spots.shown))
 
     def edit(
         self,
@@ -204,14 +202,13 @@ class Scene:
         )
 
 
-def _on_ground(light: LocalLight, estimated: LocalLight, shown: np.ndarray) -> LocalLight:
+def _on_ground(light: LocalLight, estimated: LocalLight, shown: Tensor) -> LocalLight:
     """The ground under a spot is the one part of its map that the photo shows, so it is scaled to match.
 
     That is judged on the estimate, so that an edit still relights the ground.
     """
-    below = estimated.sky_lit[-MAP_ROWS // 4 :] + estimated.sun_lit[-MAP_ROWS // 4 :]
-    gain = (shown / np.maximum(below.mean((0, 1)), 1e-9)).clip(1 / MAX_GROUND_GAIN, MAX_GROUND_GAIN)
-    gains = gain**_NEAR_GROUND
+    radiance = torch.from_numpy(estimated.sky_lit + estimated.sun_lit).permute(2, 0, 1)
+    gains = to_maps(ground_gains(radiance[None], shown[None]))[0]
     return replace(light, sky_lit=light.sky_lit * gains, sun_lit=light.sun_lit * gains)
 
 

@@ -28,6 +28,7 @@ from .data.shape_samples import ShapePictures
 from .data.spot_samples import SpotPictures
 from .scoring.panorama_scores import cone_scales
 from .sizes import SIZES
+from .stages.averaging import BestAverage
 from .stages.base import Schedule, Stage
 from .stages.estimator_stage import EstimatorStage
 from .stages.factors_stage import FactorsStage
@@ -37,6 +38,7 @@ from .stages.shape_stage import ShapeStage
 from .stages.surroundings_stage import Frozen, SurroundingsStage
 
 FINE_TUNING_RATE = 0.6  # of the usual learning rate
+DRAFTS = "checkpoints"  # the folder of the shape network that the estimator stage began
 CHECKS = 8  # validations and checkpoints in a stage
 
 
@@ -93,12 +95,13 @@ def _build(name: str, run: Run) -> Stage:
         splits = zip(cities, records(run, "real-*"), strict=True)
         training, validation = (Pictures(*split, network.patches).batch for split in splits)
         training = training if size.rank else _kept(name, run, training, network)
-        return EstimatorStage(network, coder, renderer, schedule, training, validation)
+        draft = _shape_net(run, network, run.start)
+        return EstimatorStage(network, draft, coder, renderer, schedule, training, validation)
     reader = weights.load_photo_net(run.folder)
     reader.backbone.merge_adapters()
     if name == "shape":
         training, validation = (ShapePictures(split, reader.patches).batch for split in cities)
-        shape_net = started(ShapeNet(reader.project.in_features, size.shape_width))
+        shape_net = _shape_net(run, reader, run.folder / DRAFTS, run.start)
         return ShapeStage(shape_net, reader, schedule, _kept(name, run, training, reader), validation)
     frozen = Frozen(coder, renderer, reader, weights.load(ShapeNet, run.folder, "shape"))
     splits = zip(cities, records(run, "real-hdr-*"), strict=True)
@@ -121,6 +124,14 @@ def photo_net(run: Run) -> PhotoNet:
         network.load_state_dict(network.state_dict() | learnt)
     network.backbone.requires_grad_(bool(size.rank))
     return network
+
+
+def _shape_net(run: Run, reader: PhotoNet, *folders: Path | None) -> ShapeNet:
+    """From the first of these folders that has one, or else new."""
+    for folder in folders:
+        if folder and weights.holds(folder, "shape"):
+            return weights.load(ShapeNet, folder, "shape").train().requires_grad_()
+    return ShapeNet(reader.project.in_features, SIZES[run.size].shape_width)
 
 
 def _kept(name: str, run: Run, source: Source, network: PhotoNet) -> Source:
@@ -146,6 +157,7 @@ def fit(name: str, run: Run, build: Callable[[], Stage]) -> Stage:
         "ignore", ".*(in eval mode|exists and is not empty|LeafSpec|many workers|ended in the middle)"
     )
     lightning.seed_everything(run.seed, verbose=False)
+    torch.backends.cuda.enable_cudnn_sdp(False)  # which compiles anew for each shape of picture
     stage = build()
     every, checkpoints = max(stage.schedule.steps // CHECKS, 1), run.folder / "checkpoints"
     precision = run.precision or ("bf16-mixed" if torch.cuda.is_available() and run.accelerator != "cpu" else "32-true")
@@ -165,6 +177,7 @@ def fit(name: str, run: Run, build: Callable[[], Stage]) -> Stage:
         callbacks=[
             ModelCheckpoint(checkpoints, name, every_n_train_steps=every, enable_version_counter=False),
             TQDMProgressBar(refresh_rate=10),
+            *([BestAverage(stage)] if stage.judged else []),
         ],
     )
     last = checkpoints / f"{name}.ckpt"
@@ -185,5 +198,6 @@ def train(name: str, run: Run) -> None:
             with written_whole(weights.path_of(run.folder, other)) as partial:
                 shutil.copyfile(weights.path_of(run.start, other), partial)
     stage = fit(name, run, lambda: _build(name, run))
-    if name == "estimator" and stage.trainer.is_global_zero:
+    if isinstance(stage, EstimatorStage) and stage.trainer.is_global_zero:
+        weights.save(stage.shape_net, run.folder / DRAFTS, "shape")
         _calibrate(stage.network, run)

@@ -3,4 +3,4 @@
 STAGES = ("global", "factors", "local", "estimator", "shape", "surroundings")  # in the order of training
 SPLITS = ("train", "validation", "test")
 HELD_OUT_SPLITS = SPLITS[1:]
-SCORED_PARTS = ("photos", "footage", "reflections", "shadows")
+SCORED_PARTS = ("photos", "cones", "footage", "reflections", "shadows")

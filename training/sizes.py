@@ -8,9 +8,9 @@ ON_A_GPU = {
     "global": (2000, 64, 2e-3),
     "factors": (1500, 64, 2e-3),
     "local": (4000, 48, 1.5e-3),
-    "estimator": (6000, 96, 8e-4),
-    "shape": (8000, 64, 1.5e-3),
-    "surroundings": (5000, 48, 1.5e-3),
+    "estimator": (4000, 96, 1.5e-3),
+    "shape": (2000, 64, 2e-3),
+    "surroundings": (2500, 48, 3e-3),
 }
 ON_A_CPU = {
     "global": (800, 16, 2e-3),

@@ -9,18 +9,16 @@ from ..camera import Camera
 from ..devices import Networks, Runner
 from ..networks.backbone import PATCH
 from ..networks.photo_net import patch_grid
-from ..networks.shape_net import Shape, lens
+from ..networks.shape_net import FINE_PATCHES, Shape, lens
 from ..sight import Sight
 from .finish import finished
 from .surfaces import Geometry
-
-FINER = 3  # times the estimator's patches
 
 
 def estimate_geometry(runner: Runner, sight: Sight, camera: Camera) -> Geometry:
     """At the size of the decoded photo. Weights with no shape network give the level ground."""
     pixels, inner = sight.photo.pixels, camera.cropped(sight.content)
-    rows, columns = patch_grid(inner.aspect, FINER * runner.networks.photo.patches)
+    rows, columns = patch_grid(inner.aspect, FINE_PATCHES)
     image = np.array(Image.fromarray(sight.content.cut(pixels)).resize((columns * PATCH, rows * PATCH)))
     shape = runner.run(_read_shape, torch.from_numpy(image)[None], torch.from_numpy(lens(inner))[None])
     if shape is None:

@@ -1,6 +1,7 @@
 """Between codes and light: the decoders that turn a daylight and a local code into maps, and their encoders."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,6 +21,11 @@ from ..sun import sun_shape
 from . import skies
 
 PANORAMA_WIDTH = 1024  # wider panoramas are reduced to this before their sun is cut out
+
+
+def sun_gate(sunny: Any) -> Any:
+    """How much of the sun to keep: all or none, but for a narrow band of doubt."""
+    return ((sunny - 0.35) / 0.3).clip(0, 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -56,10 +56,10 @@ def stands(lifted: Lifted, points: Tensor) -> Tensor:
 
 
 def _gathered(lobes: Tensor, values: Tensor) -> Tensor:
-    """(channels, cells) values, summed into the upper rows of a panorama through (4, cells) spherical Gaussians."""
+    """(n, channels, cells) values, summed into a panorama's upper rows through (n, 4, cells) spherical Gaussians."""
     directions = layers.directions(SPLAT_ROWS, PARTIAL_SHAPE[1], lobes.device).flatten(1)
     with torch.autocast("cuda" if lobes.is_cuda else "cpu", enabled=False):
-        weights = (lobes.T @ F.pad(directions, (0, 0, 0, 1), value=-1)).clamp_(min=-12).exp_()
+        weights = (lobes.mT @ F.pad(directions, (0, 0, 0, 1), value=-1)).clamp_(min=-12).exp_()
     return values @ weights
 
 
@@ -91,7 +91,8 @@ def _splat(lifted: Lifted, values: Tensor, feet: Tensor) -> Tensor:
     carried = torch.cat([torch.ones_like(ranges), ranges.log(), values[:, None].expand(-1, feet.shape[1], -1, -1)], 2)
     lobes = torch.cat([towards * sharpness, sharpness], 2).flatten(0, 1)
     shared = (shares[:, :, :, None] * carried[:, :, None]).flatten(2, 3).flatten(0, 1)
-    sums = torch.stack(list(map(_gathered, lobes, shared))).float()
+    at_once = 1 if lobes.is_cpu else len(lobes)  # the weights of one spot fit a CPU's cache
+    sums = torch.cat(list(map(_gathered, lobes.split(at_once), shared.split(at_once)))).float()
     return F.pad(sums, (0, math.prod(PARTIAL_SHAPE) - sums.shape[2])).reshape(*shares.shape[:3], carried.shape[2], -1)
 
 

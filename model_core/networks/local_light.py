@@ -14,6 +14,7 @@ from .global_light import SKY_CODE, SUN_CODE
 LOCAL_SHAPE = (MAP_ROWS, 2 * MAP_ROWS)
 LOCAL_CODE = 64  # its last three numbers are the ground's hue
 HUE_SCALE = 5
+MAX_GROUND_GAIN = 2.5
 
 
 class Illumination(NamedTuple):
@@ -90,3 +91,11 @@ class LocalLightNet(nn.Module):
 def compose(sky: Tensor, silhouette: Tensor, sky_lit: Tensor, sun_lit: Tensor) -> tuple[Tensor, Tensor]:
     """Equation 3, with the sky's light and the sun's kept apart."""
     return F.pad(sky, (0, 0, 0, sky.shape[2])) * (1 - silhouette) + sky_lit * silhouette, sun_lit * silhouette
+
+
+def ground_gains(radiance: Tensor, shown: Tensor) -> Tensor:
+    """(n, 3, rows, 1) factors that give the ground in these maps the (n, 3) radiance that the photo shows there."""
+    rows, width = radiance.shape[2:]
+    gain = shown / radiance[:, :, -rows // 4 :].mean((2, 3)).clamp(min=1e-9)
+    near_ground = (-4 * layers.directions(rows, width, radiance.device)[2, :, :1]).clamp(0, 1)
+    return gain.clamp(1 / MAX_GROUND_GAIN, MAX_GROUND_GAIN)[..., None, None] ** near_ground

@@ -11,7 +11,6 @@ from . import layers
 USUAL_LOG_ALBEDO = -1.8
 EDGE_STEP = 3  # mask cells between the two sides of a shadow's edge
 # Daylight, and a camera's white balance, run from amber to blue. They hardly ever stray towards green or magenta.
-AMBER, GREEN = (1.0, 0.0, -1.0), (-0.5, 1.0, -0.5)
 GREEN_REACH = 0.05
 
 
@@ -52,11 +51,11 @@ def edge_ratio(pixels: Tensor, sunlit: Tensor, below: Tensor) -> Tensor:
 
 def _as_daylight(first: Tensor, change: Tensor) -> Tensor:
     """(n, 3) a colour with its level and warmth changed, and its tint towards green set anew."""
-    amber, green = first.new_tensor(AMBER), first.new_tensor(GREEN)
     log_first = first.log()
     level = log_first.mean(1, keepdim=True) + change[:, :1]
     warmth = (log_first[:, :1] - log_first[:, 2:]) / 2 + 0.3 * change[:, 1:2]
-    return (level + warmth * amber + GREEN_REACH * change[:, 2:] * green).exp()
+    green = GREEN_REACH * change[:, 2:]
+    return (level + torch.cat([warmth - green / 2, green, -warmth - green / 2], 1)).exp()
 
 
 class LightMeter(nn.Module):

@@ -19,6 +19,7 @@ from .photo_net import Seen
 
 RUNGS, NEAREST, FARTHEST = 32, 0.45, 90.0  # the ladder, in camera heights
 FOOT_CHANNELS = 6
+FINE_PATCHES = 576  # that a photo is read at for its geometry
 LOWEST_DIP = 0.004  # of a ray that still meets the ground
 
 

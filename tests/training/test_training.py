@@ -11,9 +11,9 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from soldnet.cli import main
-from soldnet.model_core import Camera, Estimator, SoldNetError, panorama, weights
+from soldnet.model_core import Camera, Estimator, SoldNetError, colour, panorama, weights
 from soldnet.model_core.formats.map_files import write_map
-from soldnet.training.data import samples, shards
+from soldnet.training.data import samples, shards, tripod
 from soldnet.training.data.physical_sky import random_sky
 from soldnet.training.names import STAGES
 from stand_in_device import StandIn
@@ -29,6 +29,7 @@ from soldnet.training.data import shape_samples
 from soldnet.training.scoring import crops
 from soldnet.training.scoring.observations import Observations
 from soldnet.training.scoring.shape_scores import score_geometry
+from soldnet.training.stages.base import Schedule, Stage
 from soldnet.training.stages.global_stage import GlobalStage
 from soldnet.training.stages.muon import Muon
 
@@ -69,6 +70,7 @@ def test_generation_keeps_to_its_shard_and_split_and_resumes(data, dataset, tmp_
 
 def test_a_samples_sun_is_where_its_picture_shows_it(dataset):
     (record,) = map(shards.unpacked, shards.read_all(dataset, "train", "real-*"))
+    record = tripod.with_ground(record)
     record["sun"] |= {"azimuth": 50, "elevation": 10}
     photo = np.full((128, 256, 3), 0.1, np.float32)
     photo[panorama.directions(128, 256) @ panorama.to_direction(50, 10) > 0.999] = 5, 0, 0
@@ -83,6 +85,74 @@ def test_a_samples_sun_is_where_its_picture_shows_it(dataset):
             seen += 1
             assert red > green + 50 or red == green  # some are developed in grey
     assert seen > 3
+
+
+def test_a_labels_light_fits_its_picture_however_it_is_stretched_and_exposed(dataset, monkeypatch):
+    (record,) = map(shards.unpacked, shards.read_all(dataset, "train", "real-*"))
+    record["sun"] |= {"elevation": 20}
+    albedo, ratios = 0.1, []
+    record["photo"][64:] = albedo * tripod.ground_light(record) / np.pi
+    record = tripod.with_ground(record | {"sunlit": np.ones((256, 512), np.float32)})
+
+    def plainly(rng, linear, developed):
+        gain = np.full(3, 0.2 / record["photo"][-1].mean() * 2 ** rng.uniform(-1, 1), np.float32)
+        return colour.linear_to_bytes(linear * gain), gain
+
+    monkeypatch.setattr(samples, "develop", plainly)
+    for seed in range(40):
+        sample = samples.draw(np.random.default_rng(seed), record, 4 / 3, 48)
+        if sample["has_point"]:
+            (u, v), sun = sample["point"], sample["sun_irradiance"] * sample["sun_direction"][2]
+            shown = colour.bytes_to_linear(sample["image"][int(v * 84), int(u * 112)])
+            ratios.append(np.pi * shown / (panorama.irradiance(sample["ambient"], panorama.UP)[0] + sun) / albedo)
+    assert len(ratios) > 20
+    np.testing.assert_allclose(ratios, 1, atol=0.08)
+
+
+def test_a_quarter_of_the_sunny_cities_have_a_very_strong_sun():
+    rng = np.random.default_rng(0)
+    shares = np.array([sky.share for _ in range(200) if (sky := random_sky(rng, 64)).share >= 0.3])
+    gains = np.array([samples.random_sun_gain(rng, {"sun_pass": None, "share": share})[1] for share in shares])
+    remixed = gains * shares / (gains * shares + 1 - shares)
+    assert 0.08 < (remixed >= 0.86).mean() < 0.35 and remixed.max() < 0.951
+
+
+@pytest.mark.parametrize("name", STAGES)
+def test_each_stage_learns(dataset, name, tmp_path, monkeypatch):
+    """A new network, behind the shipped ones, sees one batch a few times."""
+    monkeypatch.setattr(fit, "_kept", lambda name, run, source, network: source)
+    torch.manual_seed(0)
+    stage = fit._build(name, fit.Run(dataset, weights.SHIPPED, size="tiny", steps=1, workers=0))
+    batch = default_collate([sample for sample, _ in stage.sources[0](np.random.default_rng(0), 2)])
+    if "image" in batch:
+        reader = stage.network if name == "estimator" else stage.reader
+        batch["tokens"] = reader.tokens(batch["image"].permute(0, 3, 1, 2))
+    optimiser, totals = stage.optimiser(stage.parameter_groups(), 1e-3), []
+    for _ in range(12):
+        optimiser.zero_grad()
+        (total := sum(stage.measure(batch)[0].values())).backward()
+        optimiser.step()
+        totals.append(total.item())
+    assert totals[-1] < 0.93 * totals[0]
+
+
+def test_a_stage_ends_with_its_best_average(tmp_path):
+    class Drifting(Stage):
+        """Training pulls a weight to 1, and validation likes it best at a half."""
+
+        judged = ("error",)
+
+        def measure(self, batch):
+            return {"error": (self.network.bias - (1 if self.training else 0.5)).abs().sum()}, [torch.ones(1, 3, 2, 2)]
+
+    def source(rng, size):
+        return [({"nothing": np.zeros(1)}, "")]
+
+    stage = Drifting(Schedule(80, 1, 0.03), source, source)
+    stage.network = torch.nn.Linear(1, 1)
+    stage.network.settings, stage.network.bias.data = {}, torch.zeros(1)
+    fit.fit("drift", fit.Run(tmp_path, tmp_path, accelerator="cpu"), lambda: stage)
+    assert load_file(tmp_path / "drift.safetensors")["bias"].item() == pytest.approx(0.5, abs=0.15)
 
 
 def test_all_stages_train_and_the_result_loads_and_scores(data, dataset, tmp_path, monkeypatch, capsys):
@@ -161,7 +231,7 @@ def test_the_papers_page_is_written_with_every_table(dataset, tmp_path, monkeypa
     monkeypatch.setattr(crops, "YAWS", 1)
     assert main(command) == 0
     page = (tmp_path / "paper.md").read_text("utf-8")
-    assert page.count("±") == 4 * (5 + 2 + 4) + 6 and "nan" not in page
+    assert page.count("±") == 1 + 4 * (8 + 3 + 6) + 6 and "nan" not in page
     assert (tmp_path / "images" / "sun-errors.png").exists()
 
 

@@ -12,18 +12,20 @@ from ...model_core.networks.global_light import SKY_SHAPE
 from ...model_core.networks.hourglass import CELLS_PER_PATCH
 from ...model_core.networks.local_light import LOCAL_SHAPE
 from ...model_core.networks.photo_net import patch_grid
+from ...model_core.networks.shape_net import lens
 from ...model_core.sampling import resample, resized
 from ...model_core.sun import sun_shape
 from . import shards, tripod, views
 from .develop import develop, remixed
 from .real import STREET_REACH
-from .shape_labels import shape_labels
+from .shape_labels import SHAPE_LABELS, shape_labels
 from .shards import Record
 
 Sample = dict[str, np.ndarray]
 Source = Callable[[np.random.Generator, int], list[tuple[Sample, str]]]  # draws samples, each with its file's name
 
 MIX = {"city": 0.48, "hdr": 0.25, "ldr": 0.14, "street": 0.13}
+SHARPNESS = (0.64, 1, 1, 1.33)  # a batch has one of these times the network's patches
 COLUMN = 360 / SKY_SHAPE[1]  # views turn by whole columns of the maps
 STRETCHED, MAX_STRETCH = 0.7, 1.35  # the share of real pictures whose world is made taller or flatter, and how much
 UNUSUAL_VIEWS = 0.15  # the share of real pictures
@@ -31,17 +33,16 @@ GUESSED_SHADE_WEIGHT = 0.4
 GLOW_WEIGHT = 0.15  # of the direction of a sunless sky's brightest spot
 MAX_SUN_SHARE = 0.95
 MAPS = ("sky", "sky_mask", "ambient", "appearance", "silhouette")
-CELL_MAPS = ("sunlit", "sunlit_weight", "log_albedo", "albedo_weight", "log_distance", "normals", "solid")
+CELL_MAPS = ("sunlit", "sunlit_weight", "log_albedo", "albedo_weight", *SHAPE_LABELS)
 KEPT_PACKED = ("distance", "normals")
 LIGHTS = ("sky", "sun_irradiance", "ambient", "appearance")
 
 
 def _blank(mask_shape: tuple[int, int]) -> Sample:
     """A sample with no labels. Each `has_` is the weight of one group of losses."""
-    shapes = {"sunlit": mask_shape, "sunlit_weight": mask_shape, "silhouette": LOCAL_SHAPE, "sun_irradiance": 3}
     halved = mask_shape[0] // 2, mask_shape[1] // 2
-    shapes |= dict.fromkeys(("albedo_weight", "log_distance", "solid"), halved)
-    shapes |= dict.fromkeys(("log_albedo", "normals"), (*halved, 3))
+    shapes = dict.fromkeys(CELL_MAPS, mask_shape) | {"normals": (*mask_shape, 3), "silhouette": LOCAL_SHAPE}
+    shapes |= {"albedo_weight": halved, "log_albedo": (*halved, 3), "sun_irradiance": 3}
     shapes |= dict.fromkeys(
         ("has_direction", "has_weather", "has_light", "has_point", "has_probe", "has_shape", "sunny", "visibility"), ()
     )
@@ -200,18 +201,16 @@ def draw(rng: np.random.Generator, record: Record, aspect: float, patches: int) 
         labels |= _label_probe(rng, record, camera, yaw)
     elif "ambient" in record:
         labels |= _label_tripod(rng, record, camera, yaw, stretch)
+    cells = locate(camera.ray_grid(*mask_shape, yaw))
     if "sunlit" in record:
-        cells = locate(camera.ray_grid(*mask_shape, yaw))
         known = resample(record["solid" if in_city else "labelled"], *cells)
         labels["sunlit"] = np.minimum(resample(record["sunlit"], *cells) / np.maximum(known, 0.1), 1)
         labels["sunlit_weight"] = known * (1 if in_city else GUESSED_SHADE_WEIGHT)
-    coarse = mask_shape[0] // 2, mask_shape[1] // 2
     if "albedo" in record:
-        labels |= _label_albedo(record, locate(camera.ray_grid(*mask_shape, yaw)))
+        labels |= _label_albedo(record, cells)
     if "distance" in record:
-        shape = shape_labels(record, camera, yaw, *coarse)
-        labels |= {name: shape[name] for name in CELL_MAPS if name in shape} | {"has_shape": 1}
-        labels["albedo_weight"] = labels["albedo_weight"] * shape["solid"]
+        labels |= shape_labels(record, camera, yaw, *mask_shape) | {"has_shape": 1}
+        labels["albedo_weight"] = labels["albedo_weight"] * labels["solid"][::2, ::2]
     sample = _blank(mask_shape) | labels
     _stretch_labels(sample, stretch)
 
@@ -228,6 +227,7 @@ def draw(rng: np.random.Generator, record: Record, aspect: float, patches: int) 
     sample["camera"] = np.array([np.radians(camera.pitch), np.radians(camera.roll), np.log(side)])
     sample["ray_heights"] = camera.ray_grid(rows, columns)[..., 2].ravel()
     sample["rays"] = views.misjudged(rng, camera, rng.choice([0, 1, 2])).ray_grid(rows, columns)
+    sample["lens"] = lens(views.slightly_misjudged(rng, camera))
     return {name: np.array(value, np.uint8 if name == "image" else np.float32) for name, value in sample.items()}
 
 
@@ -258,8 +258,8 @@ class Pictures:
     def batch(self, rng: np.random.Generator, size: int) -> list[tuple[Sample, str]]:
         width, height = views.random_size(rng)
         pools = self.pools | {"city": self.by_aspect.get(width / height) or self.pools["city"]}
-        odds = np.array([MIX[kind] for kind in self.kinds])
-        records = [
-            pools[kind][rng.integers(len(pools[kind]))] for kind in rng.choice(self.kinds, size, p=odds / odds.sum())
-        ]
-        return [(draw(rng, _unpacked(record), width / height, self.patches), record["file"]) for record in records]
+        patches, odds = round(self.patches * rng.choice(SHARPNESS)), np.cumsum([MIX[kind] for kind in self.kinds])
+        # Every batch has each kind's share.
+        kinds = [self.kinds[index] for index in odds.searchsorted((np.arange(size) + rng.random()) / size * odds[-1])]
+        records = [pools[kind][rng.integers(len(pools[kind]))] for kind in kinds]
+        return [(draw(rng, _unpacked(record), width / height, patches), record["file"]) for record in records]

@@ -8,6 +8,7 @@ from .shards import Record
 
 THING_HEIGHT, THING_REACH = 0.5, 30  # metres: what stands this high and this near counts most, and is scored
 OTHER_WEIGHT = 0.3
+SHAPE_LABELS = ("log_distance", "normals", "solid", "ground", "weight")
 
 
 def shape_labels(record: Record, camera: Camera, yaw: float, rows: int, columns: int) -> dict[str, np.ndarray]:

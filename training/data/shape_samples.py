@@ -8,7 +8,7 @@ from ...model_core import Camera
 from ...model_core.networks.backbone import PATCH
 from ...model_core.networks.hourglass import CELLS_PER_PATCH
 from ...model_core.networks.photo_net import patch_grid
-from ...model_core.networks.shape_net import lens
+from ...model_core.networks.shape_net import FINE_PATCHES, lens
 from ...model_core.sampling import resample
 from . import views
 from .develop import develop, remixed
@@ -18,7 +18,7 @@ from .shards import OldCities, Record
 
 # Width over height, with their odds. The widest are what a car's camera sees.
 ASPECTS = {4 / 3: 0.36, 16 / 9: 0.2, 3.3: 0.26, 3 / 4: 0.18}
-FINE_SHARE = 0.35  # of the batches have twice the estimator's patches, since `scene.geometry` reads more than it does
+FINE_SHARE = 0.4  # of the batches have the patches that `scene.geometry` reads, and the rest the estimator's
 
 
 def _crop(rng: np.random.Generator, source: Camera, aspect: float) -> tuple[Camera, float]:
@@ -47,8 +47,7 @@ def draw(rng: np.random.Generator, record: Record, aspect: float, patches: int) 
         sample = {name: maps[:, ::-1] for name, maps in sample.items()}
         sample["normals"] = sample["normals"] * (-1, 1, 1)
         camera = replace(camera, roll=-camera.roll)
-    # Things must stand on the ground of the camera that is given, so that is seldom far wrong.
-    told = views.misjudged(rng, camera, rng.choice([0, 0, 0.25, 0.6]))
+    told = views.slightly_misjudged(rng, camera)
     kinds = {"image": np.uint8, "solid": bool, "ground": bool}
     return {name: np.array(maps, kinds.get(name, np.float16)) for name, maps in sample.items()} | {"lens": lens(told)}
 
@@ -63,7 +62,7 @@ class ShapePictures:
 
     def batch(self, rng: np.random.Generator, size: int) -> list[tuple[Sample, str]]:
         aspect = float(rng.choice(list(ASPECTS), p=list(ASPECTS.values())))
-        patches = self.patches * (2 if rng.random() < FINE_SHARE else 1)
+        patches = FINE_PATCHES if rng.random() < FINE_SHARE else self.patches
         # A crop of a view of like shape loses the least of it.
         odds = np.array([1 if (view["camera"]["aspect"] > 1) == (aspect > 1) else 0.1 for view in self.views])
         records = [self.views[index] for index in rng.choice(len(odds), size, p=odds / odds.sum())]

@@ -57,7 +57,7 @@ class Packed:
     def unpack(self) -> np.ndarray:
         levels = np.asarray(Image.open(io.BytesIO(self.file.tobytes())))
         steps = np.linspace(0, 1, 256 if levels.dtype == np.uint8 else EXACT_LEVELS + 1)
-        return (self.knee * np.expm1(steps * np.log1p(self.peak / self.knee))).astype(np.float32)[levels]
+        return (self.knee * np.expm1(steps * np.log1p(self.peak / self.knee))).astype(np.float32).take(levels)
 
 
 def write(path: Path, records: list[Record]) -> None:

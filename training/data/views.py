@@ -43,3 +43,8 @@ def misjudged(rng: np.random.Generator, camera: Camera, amount: float) -> Camera
     """The camera that a network is told about is itself often an estimate, for which `amount` is about 1."""
     field, pitch, roll = rng.normal(size=3) * amount
     return Camera(camera.hfov * np.exp(0.06 * field), camera.pitch + 1.5 * pitch, camera.roll + roll, camera.aspect)
+
+
+def slightly_misjudged(rng: np.random.Generator, camera: Camera) -> Camera:
+    """For the shape network. Things must stand on the ground of the camera that is given, so that is seldom far off."""
+    return misjudged(rng, camera, rng.choice([0, 0, 0.25, 0.6]))

@@ -7,8 +7,9 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.utils.data import default_collate
 
+from ...model_core.networks import layers
 from ...model_core.networks.global_light import GlobalLight
-from ...model_core.networks.local_light import LocalLightNet
+from ...model_core.networks.local_light import LOCAL_CODE, Illumination, LocalLightNet
 from ..data.develop import normal_exposure
 from ..scoring.observations import Observations
 from ..stages.base import Batch
@@ -29,6 +30,21 @@ class WithoutCosineMask(LocalLightNet):
         return code, torch.cat([torch.zeros_like(guide[:, :1]), guide[:, 1:]], 1)
 
 
+class WithConstantCode(LocalLightNet):
+    """It knows nothing of the spot, so it learns the usual surroundings."""
+
+    def encode(self, appearance: Tensor, silhouette: Tensor, light: Illumination, visibility: Tensor) -> Tensor:
+        return appearance.new_zeros(len(appearance), LOCAL_CODE)
+
+
+class WithLightLeftIn(LocalLightNet):
+    """As in the paper, the encoder sees the probe as it was lit, scaled only by the sky's brightness."""
+
+    def encode(self, appearance: Tensor, silhouette: Tensor, light: Illumination, visibility: Tensor) -> Tensor:
+        grey = layers.luminance(light.sky_radiance).expand(-1, 3)
+        return super().encode(appearance, silhouette, light._replace(sky_radiance=grey), 0 * visibility)
+
+
 class AblatedStage(LocalStage):
     def __init__(self, dropped_loss: str | None, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -45,21 +61,24 @@ ABLATIONS = {
     "no-cosine-mask": (WithoutCosineMask, None),
     "no-cross-rendering": (LocalLightNet, "cross"),
     "no-identity": (LocalLightNet, "identity"),
+    "constant-code": (WithConstantCode, None),
+    "light-left-in": (WithLightLeftIn, None),
+    "light-left-in-no-cross-rendering": (WithLightLeftIn, "cross"),
 }
 
 
 @torch.inference_mode()
 def score_renderer(network: LocalLightNet, coder: GlobalLight, probes: ProbePairs) -> Observations:
-    """Errors under the predicted silhouette, in the exposure of each lighting's photo."""
+    """Errors under the true silhouette, in the exposure of each lighting's photo."""
     found = Observations()
     for pair in probes.pairs:
         spots = range(len(pair[0]["probes"]))
         result = render_pairs(network, coder, default_collate([probe_pair(pair, index) for index in spots]))
         gains = torch.tensor([normal_exposure(record["photo"].unpack()) for record in pair] * len(spots))
-        scales = network.silhouette_logits(result.code).sigmoid() * gains[:, None, None, None]
+        masks = 1, result.silhouette, result.silhouette  # the truth is rendered under its own
         truth, rendered, crossed = (
-            F.avg_pool2d((from_sky + from_sun) * scales, 2).numpy()
-            for from_sky, from_sun in (result.truth, result.rendered, result.crossed)
+            F.avg_pool2d((from_sky + from_sun) * mask * gains[:, None, None, None], 2).numpy()
+            for (from_sky, from_sun), mask in zip((result.truth, result.rendered, result.crossed), masks, strict=True)
         )
         for true, own, other in zip(truth, rendered, crossed, strict=True):
             found.add(pair[0]["place"], **map_errors("reconstruction", own, true), **map_errors("cross", other, true))

@@ -10,7 +10,11 @@ from tqdm import tqdm
 from ...model_core import Camera, Estimator, panorama
 from ...model_core.light import skies
 from ...model_core.light.relight import to_maps
+from ...model_core.networks.global_light import SKY_SHAPE
 from ...model_core.networks.photo_net import PhotoNet, Seen, patch_grid
+from ...model_core.networks.surroundings import Content
+from ...model_core.sampling import resized
+from ...model_core.scene import Scene
 from ...model_core.sight import Sight
 from ..data import shards
 from ..data.samples import COLUMN, probe_ambient
@@ -21,7 +25,7 @@ from . import relighting
 from .baseline_stages import centred
 from .baselines import AZIMUTHS, Baselines, SingleCodeSky, trunk_features
 
-OURS, REAL, SINGLE = "ours", "ours, real panoramas", "single code"
+OURS, REAL, SINGLE, SPREAD = "ours", "ours, real panoramas", "single code", "spread sun"
 EXAMPLE_ONE_IN = 17  # views
 
 
@@ -41,12 +45,35 @@ def _true_map(record: Record, radiance: np.ndarray, visibility: float = 1) -> np
     return relighting.whole_map(radiance, measures.sun_direction(record), record["sun"]["size"], irradiance)
 
 
+def _points(record: Record) -> np.ndarray:
+    return np.array([(probe["u"], probe["v"]) for probe in record["probes"]], np.float32)
+
+
+def mean_content(estimator: Estimator, views: list[Record]) -> Content:
+    """One local code and layout: the mean of those that the estimator reads at these views' probes."""
+    rng, contents = np.random.default_rng(0), []
+    for view in views:
+        spots = estimator.estimate(crops.expose(rng, view["photo"].unpack())[0]).spots
+        assert spots
+        contents.append([part for part in spots.at(_points(view)).content if part is not None])
+    return Content(*(torch.cat(parts).mean(0, keepdim=True) for parts in zip(*contents, strict=True)))
+
+
+def _spread_sun(scene: Scene) -> np.ndarray:
+    """A 64x128 map of the sun's light, shared out by the probability of each direction."""
+    rows, width = SKY_SHAPE
+    shares = resized(scene.sun_distribution[..., None].astype(np.float32), rows, width)
+    radiance = scene.sun.irradiance * shares / shares.sum() / panorama.solid_angles(rows, width)
+    return np.vstack([radiance, 0 * radiance])
+
+
 @dataclass(frozen=True)
 class Contestants:
     estimator: Estimator
     trunk: PhotoNet
     baselines: Baselines
     sky_coder: SingleCodeSky
+    usual: Content
 
     @torch.inference_mode()
     def _read_baselines(
@@ -67,15 +94,16 @@ class Contestants:
     def score_view(self, record: Record, photo: np.ndarray, gain: float, results: Results) -> dict[str, np.ndarray]:
         """Adds a city view's errors, and returns the maps of its first probe."""
         place, camera, sight = record["place"], Camera(**record["camera"]), self.estimator.look(photo)
-        probes = list(map(shards.unpacked, record["probes"]))
-        points = np.array([(probe["u"], probe["v"]) for probe in probes], np.float32)
+        probes, points = list(map(shards.unpacked, record["probes"])), _points(record)
         scene, (single, azimuth, local) = (
             self.estimator.read(sight, camera),
             self._read_baselines(sight, camera, points),
         )
 
         sun, truth = scene.sun, gain * _true_map(record, record["sky"])
+        spread = _spread_sun(scene)
         domes = {
+            SPREAD: (np.vstack([scene.sky, 0 * scene.sky]) + spread, sun.azimuth, sun.elevation),
             OURS: (
                 relighting.whole_map(scene.sky, sun.direction, sun.size, sun.irradiance),
                 sun.azimuth,
@@ -89,11 +117,15 @@ class Contestants:
             errors |= measures.sun_errors(angles[0], angles[1], record) if measures.has_clear_sun(record) else {}
             results.methods[name].add(place, **errors)
 
+        assert scene.spots
         lights = scene.at_points(points)
+        alike = scene.lit(scene.spots.at(points)._replace(content=self.usual.repeated(len(points))))
         maps = {
             "truth": [gain * _true_map(record, probe_ambient(record, one), one["sun_visibility"]) for one in probes],
             OURS: [light.panorama() for light in lights],
             "no visibility": [replace(light, sun_visibility=1).panorama() for light in lights],
+            "constant code": [light.panorama() for light in alike],
+            SPREAD: [replace(light, sun_visibility=0).panorama() + light.sun_visibility * spread for light in lights],
             **local,
         }
         for name in list(maps)[1:]:

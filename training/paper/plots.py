@@ -42,8 +42,9 @@ def sun_errors(results: Results, path: Path) -> None:
 def examples(results: Results, path: Path) -> None:
     """Photos, each with every method's map of one point and the glossy figure under it."""
     shown = results.examples[:MAX_EXAMPLES]
-    figure = Figure((15, 1.05 * len(shown) + 0.3), layout="constrained")
-    grid = figure.subplots(len(shown), 11, squeeze=False, width_ratios=[1.6] + [2, 1] * 5)
+    methods = len(shown[0][2])
+    figure = Figure((3 * methods, 1.05 * len(shown) + 0.3), layout="constrained")
+    grid = figure.subplots(len(shown), 1 + 2 * methods, squeeze=False, width_ratios=[1.6] + [2, 1] * methods)
     for row, (photo, (u, v), maps) in zip(grid, shown, strict=True):
         row[0].imshow(photo)
         row[0].plot(u * photo.shape[1], v * len(photo), "r+")

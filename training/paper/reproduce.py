@@ -21,11 +21,13 @@ from . import page, plots
 from .ablations import ABLATIONS, AblatedStage, score_renderer
 from .baseline_stages import BaselinesStage, SingleCodeStage, read_pictures, single_skies
 from .baselines import Baselines, SingleCodeSky
-from .comparisons import Contestants
+from .comparisons import Contestants, mean_content
 
+ABLATION_BATCH, ABLATION_RATE = 12, 1.5e-3
 BASELINE_STEPS = 2  # times those of an ablation
 BASELINE_BATCH, BASELINE_RATE = 24, 1e-3
 VALIDATION_PICTURES = 48
+USUAL_VIEWS = 24  # of the training cities, whose mean surroundings are the constant ones
 
 
 def _checksum(folder: Path, name: str) -> str:
@@ -44,17 +46,22 @@ def _schedule(run: Run, batch_size: int, rate: float, times: int = 1) -> Schedul
     return Schedule(times * (run.steps or 1), batch_size, rate, run.workers, run.seed)
 
 
+def ablated(name: str, run: Run, folder: Path) -> LocalLightNet:
+    """One of ABLATIONS, as wide as the renderer in `folder`."""
+    kind, loss = ABLATIONS[name]
+
+    def build() -> Stage:
+        network = kind(**weights.load(LocalLightNet, folder, "local").settings)
+        pairs, coder = map(ProbePairs, fit.records(run, "city-*")), weights.load(GlobalLight, folder, "global")
+        return AblatedStage(loss, network, coder, _schedule(run, ABLATION_BATCH, ABLATION_RATE), *pairs)
+
+    return _trained(f"{name}-{_checksum(folder, 'global')}", run, kind, build)
+
+
 def _table_1(run: Run, folder: Path, held_out: ProbePairs) -> dict[str, Observations]:
     coder, shipped = weights.load(GlobalLight, folder, "global"), weights.load(LocalLightNet, folder, "local")
-    schedule, renderers = _schedule(run, *ON_A_CPU["local"][1:]), {"shipped": shipped}
-    for name, (kind, loss) in ABLATIONS.items():
-
-        def build(kind: type[LocalLightNet] = kind, loss: str | None = loss) -> Stage:
-            pairs = map(ProbePairs, fit.records(run, "city-*"))
-            return AblatedStage(loss, kind(**shipped.settings), coder, schedule, *pairs)
-
-        renderers[name] = _trained(f"{name}-{_checksum(folder, 'global')}", run, kind, build)
-    return {name: score_renderer(network, coder.cpu(), held_out) for name, network in renderers.items()}
+    renderers = {"shipped": shipped} | {name: ablated(name, run, folder) for name in ABLATIONS}
+    return {name: score_renderer(network, coder, held_out) for name, network in renderers.items()}
 
 
 def _contestants(run: Run, folder: Path) -> Contestants:
@@ -73,7 +80,9 @@ def _contestants(run: Run, folder: Path) -> Contestants:
     trunk.to(estimator.device).backbone.merge_adapters()
     coder = _trained("single-code", run, SingleCodeSky, build_coder)
     heads = _trained(f"baselines-{_checksum(folder, 'estimator')}-{run.pictures}", run, Baselines, build_heads)
-    return Contestants(estimator, trunk.cpu(), heads, coder.cpu())
+    views = [view for view in fit.records(run, "city-*")[0] if view["probes"]]
+    usual = mean_content(estimator, views[:: max(len(views) // USUAL_VIEWS, 1)])
+    return Contestants(estimator, trunk.cpu(), heads, coder.cpu(), usual)
 
 
 def reproduce(run: Run, folder: Path, split: str, path: Path) -> None:

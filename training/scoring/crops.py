@@ -35,6 +35,6 @@ def crop(rng: np.random.Generator, record: Record, camera: Camera, yaw: float) -
 def views_around(estimator: Estimator, record: Record, camera: Camera = LEVEL) -> Iterator[tuple[Scene, float, float]]:
     """Each with its yaw and its exposure."""
     rng = np.random.default_rng(0)
-    for yaw in np.arange(YAWS) * 360 / YAWS:
-        photo, gain = crop(rng, record, camera, yaw)
-        yield estimator.estimate(photo, camera.hfov, camera.pitch, camera.roll), yaw, gain
+    yaws = (np.arange(YAWS) * 360 / YAWS).tolist()
+    photos, gains = zip(*(crop(rng, record, camera, yaw) for yaw in yaws), strict=True)
+    return zip(estimator.estimate_many(photos, camera.hfov, camera.pitch, camera.roll), yaws, gains, strict=True)

@@ -13,7 +13,7 @@ from .city_scores import score_cities
 from .footage_scores import score_pans
 from .measures import has_clear_sun
 from .observations import Observations
-from .panorama_scores import score_panorama
+from .panorama_scores import score_cones, score_panorama
 from .photo_scores import score_photos
 from .reflection_scores import Judge, score_reflections
 from .shadow_scores import score_shadows
@@ -35,6 +35,8 @@ def evaluate(
     for record in tqdm(panoramas, desc="panoramas"):
         if "photo" in record and "photos" in parts:
             score_panorama(estimator, record, found)
+        if "cones" in parts and record["kind"] == "hdr" and has_clear_sun(record):
+            score_cones(estimator, record, found)
         if "footage" in parts and record["kind"] == "hdr" and has_clear_sun(record):
             score_pans(estimator, record, found)
         if judge and record["kind"] == "hdr" and "photo" in record:

@@ -5,16 +5,21 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from ...model_core import Camera, SoldNetError, panorama
+from ...model_core import Camera, SoldNetError, colour, panorama
 from ...model_core.camera import View
 from ...model_core.formats.exif import Capture
+from ...model_core.light import hints_exposure
 from ...model_core.scene import Scene
 from ...model_core.sun import hints_exif, sun_position
 from ...model_core.sun.hints_shadow import shadow_sun
+from ..data import tripod
+from ..data.shards import Record
+from .measures import has_clear_sun
 
 COMPASS_NOISE, DECLINATION = 5, 12  # degrees
 CLICK_NOISE = 1 / 2000  # of the photo's width and height
 POLE = 1.8  # metres
+EXPOSURE_NOISE, LIES = 0.6, (1, 4)  # stops: of haze and of cameras; and the range of a lie, either way
 
 
 def _capture(rng: np.random.Generator, sun: np.ndarray) -> Capture:
@@ -53,6 +58,24 @@ def exif_errors(rng: np.random.Generator, scene: Scene, sun: np.ndarray) -> dict
         fused = hints_exif.fuse(cells, scene.sun_distribution.ravel(), hints_exif.candidates(capture))[0]
         errors[f"exif_{kind}"] = float(panorama.angle_between(sun_position.centre(cells, fused), sun))
     return errors
+
+
+def with_exposures(rng: np.random.Generator, scene: Scene, record: Record, gain: float) -> dict[str, Scene]:
+    """A crop's scene, had its EXIF given an exposure that fits its light, and one that lies.
+
+    A panorama's own scale is unknown, so its sun is taken to be a clear one, or its sunless sky a usual dull one.
+    """
+    if has_clear_sun(record):
+        lux = hints_exposure.USUAL_SUN * hints_exposure.clear_day(record["sun"]["elevation"])[0]
+        level = colour.luminance(np.array(record["sun"]["irradiance"]))
+    else:
+        lux, level = hints_exposure.DULL_GROUND[0], colour.luminance(tripod.ground_light(record))
+    true = float(np.log2(lux / (gain * level) / hints_exposure.WHITE) + rng.normal(0, EXPOSURE_NOISE))
+    values = {"exposed": true, "lied": true + rng.choice([-1, 1]) * rng.uniform(*LIES)}
+    return {
+        name: scene.taken_in(hints_exposure.weighed(scene.daylight, scene.sunny, value)[0])
+        for name, value in values.items()
+    }
 
 
 def shadow_error(rng: np.random.Generator, camera: Camera, height: float, sun: np.ndarray) -> dict[str, float]:

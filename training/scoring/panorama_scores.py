@@ -60,6 +60,9 @@ def _score_light(scene: Scene, record: Record, yaw: float, gain: float, found: O
     error = light_error(estimate, truth)
     found.add(record["place"], light=error, **{"light_sunny" if sunny else "light_rest": error})
     found.add(record["place"], **level_errors(estimate, truth), **_with_known_surface(scene, truth))
+    rng = np.random.default_rng([int(yaw), *record["name"].encode()])
+    for name, hinted in hint_scores.with_exposures(rng, scene, record, gain).items():
+        found.add(record["place"], **{name: light_error(hinted.at(*STANDING_POINT).irradiance(NORMALS), truth) - error})
 
 
 def score_cones(estimator: Estimator, record: Record, found: Observations) -> None:

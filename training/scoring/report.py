@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...model_core.sun.view_kinds import VIEWS
 from .observations import Observations
 
 RESAMPLES = 1000
@@ -19,7 +20,8 @@ FIGURES: dict[str, tuple[tuple[str, ...], Callable[[np.ndarray], Any]]] = {
     "sun error, real panoramas, mean (°)": (("hdr_sun",), np.mean),
     "sun error, real panoramas, median (°)": (("hdr_sun",), np.median),
     "azimuth within 22.5° (%)": (("hdr_azimuth",), _percent),
-    "true sun inside the 80% cone (%)": (("hdr_cone",), _percent),
+    "true sun inside the 80% cone, street (%)": (("street_cone",), _percent),
+    **{f"true sun inside the 80% cone, {view} views (%)": ((f"cone {view}",), _percent) for view in VIEWS},
     "sun error, JPEG panoramas, median (°)": (("ldr_sun",), np.median),
     "sun error, street, mean (°)": (("street_sun",), np.mean),
     "sun error, street, median (°)": (("street_sun",), np.median),
@@ -28,6 +30,8 @@ FIGURES: dict[str, tuple[tuple[str, ...], Callable[[np.ndarray], Any]]] = {
     "light error, real panoramas, mean": (("light",), np.mean),
     "light error, sunny panoramas, mean": (("light_sunny",), np.mean),
     "light error, other panoramas, mean": (("light_rest",), np.mean),
+    "error in the light's level, mean (stops)": (("stops",), np.mean),
+    "error in the light's colour, mean (°)": (("colour",), np.mean),
     "light error with one known surface, mean": (("light_surface",), np.mean),
     "light error, city probes, median": (("city_light",), np.median),
     "light error, city probes in sun, median": (("city_light_sun",), np.median),
@@ -55,6 +59,8 @@ FIGURES: dict[str, tuple[tuple[str, ...], Callable[[np.ndarray], Any]]] = {
     "sun error with no time zone, mean (°)": (("exif_no_zone",), np.mean),
     "sun error with the wrong time zone, mean (°)": (("exif_wrong_zone",), np.mean),
     "sun error with a random time and compass, mean (°)": (("exif_random",), np.mean),
+    "change in light error with a true exposure, mean": (("exposed",), np.mean),
+    "change in light error with a lying exposure, mean": (("lied",), np.mean),
     "sun error from a clicked shadow, median (°)": (("shadow",), np.median),
     "clicked shadows within 1° (%)": (("shadow",), lambda errors: _percent(errors <= 1)),
     "sun error, pans, mean (°)": (("pan_sun",), np.mean),
@@ -102,6 +108,6 @@ def figures(found: Observations) -> dict[str, Figure]:
 def table(results: dict[str, Figure]) -> str:
     lines = ["| score | value | 95% interval | samples | places |", "|---|---|---|---|---|"]
     for title, (value, low, high, samples, places) in results.items():
-        digits = 1 if title.endswith(")") else 2
+        digits = 1 if title.endswith(("°)", "%)", "levels)")) else 2
         lines.append(f"| {title} | {value:.{digits}f} | {low:.{digits}f} to {high:.{digits}f} | {samples} | {places} |")
     return "\n".join(lines)

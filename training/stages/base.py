@@ -17,8 +17,6 @@ from ..data.samples import Source
 
 Batch = dict[str, Any]
 
-VALIDATION_BATCHES = 4
-
 
 @dataclass(frozen=True)
 class Schedule:
@@ -52,6 +50,8 @@ class Stage(lightning.LightningModule):
 
     network: Any
     optimiser: type[torch.optim.AdamW] = torch.optim.AdamW
+    judged: tuple[str, ...] = ()  # the losses that its averaged weights are chosen by, if it averages them
+    validation_batches = 4
 
     def __init__(self, schedule: Schedule, training: Source, validation: Source) -> None:
         super().__init__()
@@ -73,8 +73,10 @@ class Stage(lightning.LightningModule):
         return DataLoader(batches, batch_size=None, num_workers=plan.workers, pin_memory=self.device.type == "cuda")
 
     def val_dataloader(self) -> DataLoader[Batch]:
-        batches: Any = list(_Batches(self.sources[1], self.schedule.batch_size, [1 << 30], 0, VALIDATION_BATCHES))
-        return DataLoader(batches, batch_size=None)
+        plan = self.schedule
+        batches = _Batches(self.sources[1], plan.batch_size, [1 << 30], 0, min(self.validation_batches, plan.steps))
+        kept: Any = list(DataLoader(batches, batch_size=None, num_workers=plan.workers))
+        return DataLoader(kept, batch_size=None)
 
     def configure_optimizers(self) -> Any:
         plan = self.schedule

@@ -11,18 +11,21 @@ from ...model_core.networks.global_light import GlobalLight, heading
 from ...model_core.networks.local_light import Illumination, LocalLightNet, compose
 from ...model_core.networks.meter import Metered
 from ...model_core.networks.photo_net import SUN_GRID, PhotoNet, Reading, Seen, likely_sun
-from ..data.samples import Source
+from ...model_core.networks.shape_net import ShapeNet
+from ..data.samples import MIX, Source
+from ..data.shape_labels import SHAPE_LABELS
 from . import losses
 from .base import Batch, Schedule, Stage, channels_first
 from .global_stage import normalise
 from .local_stage import true_illumination
 from .losses import weighted_mean
 from .muon import Muon
-from .shape_probe import ShapeProbe
+from .shape_stage import shape_losses
 
 ADAPTER_RATE = 0.5  # of the heads' learning rate
 SUN_SPREAD = 0.09  # radians over which a true sun's probability is shared between cells
 MAPPED_ONE_IN = 3
+SHAPE_WEIGHT = 0.7
 Losses = dict[str, Tensor]
 
 
@@ -73,11 +76,16 @@ def _meter_losses(reading: Reading, metered: Metered, truth: Illumination, batch
 
 
 class EstimatorStage(Stage):
+    """A first draft of the shape network learns alongside, so that the adapters keep what it needs."""
+
     optimiser = Muon
+    judged = ("sun_angle", "light", "ground_light")
+    validation_batches = 16
 
     def __init__(
         self,
         network: PhotoNet,
+        shape_net: ShapeNet,
         coder: GlobalLight,
         renderer: LocalLightNet,
         schedule: Schedule,
@@ -85,8 +93,7 @@ class EstimatorStage(Stage):
         validation: Source,
     ) -> None:
         super().__init__(schedule, training, validation)
-        self.network, self.coder, self.renderer = network, coder, renderer
-        self.probe = ShapeProbe(network.project.in_features)
+        self.network, self.shape_net, self.coder, self.renderer = network, shape_net, coder, renderer
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         heads = [value for name, value in self.network.named_parameters() if not name.startswith("backbone.")]
@@ -94,7 +101,7 @@ class EstimatorStage(Stage):
             "params": list(self.network.backbone.parameters()),
             "lr": ADAPTER_RATE * self.schedule.learning_rate,
         }
-        return [{"params": [*heads, *self.probe.parameters()]}, adapters]
+        return [{"params": [*heads, *self.shape_net.parameters()]}, adapters]
 
     def _camera_losses(self, seen: Seen, batch: Batch) -> Losses:
         camera, heights = self.network.camera(seen)
@@ -105,6 +112,13 @@ class EstimatorStage(Stage):
             "field": field,
             "rays": 2 * F.l1_loss(heights, batch["ray_heights"]),
         }
+
+    def _shape_loss(self, seen: Seen, batch: Batch) -> Tensor:
+        """Over the batch's share of cities. Those of shards of version 1 have no shape to learn from."""
+        some = batch["has_shape"].argsort(descending=True, stable=True)[: int(MIX["city"] * len(seen.mean)) or 1]
+        cities = {name: batch[name][some] for name in (*SHAPE_LABELS, "lens", "has_shape")}
+        terms, _ = shape_losses(self.shape_net, Seen(*(part[some] for part in seen)), cities)
+        return SHAPE_WEIGHT * cities["has_shape"].amin() * torch.stack(list(terms.values())).sum()
 
     def _global_losses(self, reading: Reading, truth: Illumination, batch: Batch) -> Losses:
         sunny, seen_sky = batch["sunny"], batch["seen_sky"]
@@ -183,7 +197,7 @@ class EstimatorStage(Stage):
         truth = truth._replace(sky_radiance=truth.sky_radiance.clamp(min=1e-4))
         terms = self._camera_losses(seen, batch) | _sun_losses(reading, batch) | _mask_losses(reading, batch)
         terms |= self._global_losses(reading, truth, batch) | _meter_losses(reading, metered, truth, batch)
-        terms["shape"] = self.probe.loss(seen.tokens, batch)
+        terms["shape"] = self._shape_loss(seen, batch)
 
         # Decoding maps is costly, and only some pictures have a point's light to compare them with.
         some = batch["has_point"].argsort(descending=True, stable=True)[: -(-len(image) // MAPPED_ONE_IN)]

@@ -6,9 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...model_core.networks.photo_net import PhotoNet
+from ...model_core.networks.photo_net import PhotoNet, Seen
 from ...model_core.networks.shape_net import RUNGS, Shape, ShapeNet, ladder
 from ..data.samples import Source
+from ..data.shape_labels import SHAPE_LABELS
 from .base import Batch, Schedule, Stage, channels_first
 from .muon import Muon
 
@@ -31,7 +32,7 @@ def _slope_error(error: Tensor, solid: Tensor) -> Tensor:
     return total
 
 
-def _shape_losses(shape: Shape, truth: dict[str, Tensor]) -> Losses:
+def _pass_losses(shape: Shape, truth: dict[str, Tensor]) -> Losses:
     error, weights, solid = shape.log_distance - truth["log_distance"], truth["weight"], truth["solid"]
     near_enough = (error.abs() < NEAR_ENOUGH).float()
     sure = F.binary_cross_entropy_with_logits(shape.sure_logits, near_enough, reduction="none")
@@ -61,8 +62,23 @@ def _rung_loss(logits: Tensor, truth: dict[str, Tensor]) -> Tensor:
     return _mean(-((1 - apart).clamp(min=0) * logits.log_softmax(1)).sum(1, keepdim=True), truth["weight"])
 
 
+def shape_losses(network: ShapeNet, seen: Seen, batch: Batch) -> tuple[Losses, Shape]:
+    survey = network.survey(seen, batch["lens"])
+    shape = network.refine(survey, seen, batch["lens"])
+    truth = {name: channels_first(batch[name]).float() for name in SHAPE_LABELS}
+    truth["weight"] = truth["weight"] * _prominence(truth)
+    coarse = {name: F.avg_pool2d(maps, 2) for name, maps in truth.items()}
+    # A cell on an edge takes the distance of its nearer part, which the second pass can find nowhere else.
+    shares = truth["weight"].square()
+    coarse["log_distance"] = F.avg_pool2d(truth["log_distance"] * shares, 2) / (F.avg_pool2d(shares, 2) + 1e-6)
+    first = torch.stack(list(_pass_losses(survey.shape, coarse).values())).sum()
+    terms = {"first_pass": FIRST_PASS_WEIGHT * first, "rungs": 0.15 * _rung_loss(survey.rung_logits, coarse)}
+    return terms | _pass_losses(shape, truth), shape
+
+
 class ShapeStage(Stage):
     optimiser = Muon
+    judged = ("distance", "normals")
 
     def __init__(
         self, network: ShapeNet, reader: PhotoNet, schedule: Schedule, training: Source, validation: Source
@@ -71,18 +87,7 @@ class ShapeStage(Stage):
         self.network, self.reader = network, reader
 
     def measure(self, batch: Batch) -> tuple[Losses, list[Tensor]]:
-        image = channels_first(batch["image"])
-        seen = self.reader.look(image, batch.get("tokens"))
-        survey = self.network.survey(seen, batch["lens"])
-        shape = self.network.refine(survey, seen, batch["lens"])
-        names = "log_distance", "normals", "solid", "ground", "weight"
-        truth = {name: channels_first(batch[name]).float() for name in names}
-        truth["weight"] = truth["weight"] * _prominence(truth)
-        coarse = {name: F.avg_pool2d(maps, 2) for name, maps in truth.items()}
-        # A cell on an edge takes the distance of its nearer part, which the second pass can find nowhere else.
-        shares = truth["weight"].square()
-        coarse["log_distance"] = F.avg_pool2d(truth["log_distance"] * shares, 2) / (F.avg_pool2d(shares, 2) + 1e-6)
-        first = torch.stack(list(_shape_losses(survey.shape, coarse).values())).sum()
-        terms = {"first_pass": FIRST_PASS_WEIGHT * first, "rungs": 0.15 * _rung_loss(survey.rung_logits, coarse)}
-        nearness = [(-maps).exp() * truth["solid"] for maps in (truth["log_distance"], shape.log_distance)]
-        return terms | _shape_losses(shape, truth), [(image[:8] / 255) ** 2.2, *nearness, (shape.normals + 1) / 2]
+        image, solid = channels_first(batch["image"]), channels_first(batch["solid"])
+        terms, shape = shape_losses(self.network, self.reader.look(image, batch.get("tokens")), batch)
+        nearness = [(-maps).exp() * solid for maps in (channels_first(batch["log_distance"]), shape.log_distance)]
+        return terms, [(image[:8] / 255) ** 2.2, *nearness, (shape.normals + 1) / 2]

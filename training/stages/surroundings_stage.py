@@ -5,12 +5,12 @@ from typing import NamedTuple
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...model_core.estimator import sun_gate
+from ...model_core.light.relight import sun_gate
 from ...model_core.networks import layers
 from ...model_core.networks.global_light import GlobalLight
 from ...model_core.networks.lifting import lift
-from ...model_core.networks.local_light import Illumination, LocalLightNet, compose
-from ...model_core.networks.photo_net import PhotoNet, Reading, likely_sun
+from ...model_core.networks.local_light import Illumination, LocalLightNet, compose, ground_gains
+from ...model_core.networks.photo_net import PhotoNet, Reading, likely_sun, shown_radiance
 from ...model_core.networks.shape_net import ShapeNet
 from ...model_core.networks.surroundings import Content, LocalRenderer, SurroundingsNet
 from ...model_core.scene import sharpen
@@ -50,6 +50,8 @@ def _layer_error(rendered: tuple[Tensor, ...], truth: tuple[Tensor, ...], silhou
 
 class SurroundingsStage(Stage):
     optimiser = Muon
+    judged = ("silhouette", "ambient", "light")
+    validation_batches = 8
 
     def __init__(
         self, network: SurroundingsNet, frozen: Frozen, schedule: Schedule, training: Source, validation: Source
@@ -96,6 +98,7 @@ class SurroundingsStage(Stage):
         logits = _halved(logits)
         from_sky, from_sun = compose(_halved(sky), logits.sigmoid(), *map(_halved, rendered))
         estimate, ambient = from_sky + from_sun, spots["ambient"]
+        estimate = estimate * ground_gains(estimate.detach(), shown_radiance(reading, points).flatten(0, 1))
 
         level = layers.luminance(layers.mean_radiance(ambient)).clamp(min=1e-3)[..., None, None]
         shading, true_shading = (losses.shaded_sphere(maps, 2) for maps in (estimate, ambient))
