@@ -18,7 +18,7 @@ from . import losses
 from .base import Batch, Schedule, Stage, channels_first
 from .global_stage import normalise
 from .local_stage import true_illumination
-from .losses import weighted_mean
+from .losses import level_error, weighted_mean
 from .muon import Muon
 from .shape_stage import shape_losses
 
@@ -45,12 +45,6 @@ def _sun_losses(reading: Reading, batch: Batch) -> Losses:
     }
 
 
-def _level_error(estimate: Tensor, truth: Tensor) -> Tensor:
-    """Log error in brightness, and in colour."""
-    error = ((estimate + 1e-4) / (truth + 1e-4)).log()
-    return error.mean(1).abs() + 1.5 * (error - error.mean(1, keepdim=True)).abs().mean(1)
-
-
 def _mask_losses(reading: Reading, batch: Batch) -> Losses:
     logits, truth, weights = reading.visibility_logits[:, 0], batch["sunlit"], batch["sunlit_weight"]
     # Where the weather is unknown, shade may be a shadow or a cloud, so the two answer for it together.
@@ -66,12 +60,12 @@ def _meter_losses(reading: Reading, metered: Metered, truth: Illumination, batch
     caught = sunny[:, None] * truth.sun_direction[:, 2:] / torch.pi
     ground, true_ground = (light.sky_radiance + caught * light.sun_irradiance for light in (reading, truth))
     ratio, true_ratio = (light.sun_irradiance / light.sky_radiance for light in (reading, truth))
-    albedo = _level_error(metered.log_albedo.exp(), channels_first(batch["log_albedo"]).exp())
+    albedo = level_error(metered.log_albedo.exp(), channels_first(batch["log_albedo"]).exp())
     return {
         "albedo": 0.6 * (albedo * batch["albedo_weight"]).sum() / batch["albedo_weight"].sum().clamp(min=1),
-        "ground_votes": 0.2 * weighted_mean(_level_error(metered.log_ground.exp(), true_ground), weights),
-        "ground_light": 0.6 * weighted_mean(_level_error(ground, true_ground), weights),
-        "shadow_ratio": 0.3 * weighted_mean(_level_error(ratio, true_ratio), weights * sunny),
+        "ground_votes": 0.2 * weighted_mean(level_error(metered.log_ground.exp(), true_ground), weights),
+        "ground_light": 0.6 * weighted_mean(level_error(ground, true_ground), weights),
+        "shadow_ratio": 0.3 * weighted_mean(level_error(ratio, true_ratio), weights * sunny),
     }
 
 
@@ -129,10 +123,10 @@ class EstimatorStage(Stage):
             + weighted_mean((reading.sun_code - truth.sun_code).square(), seen_sky * sunny)
             + weighted_mean((reading.cloudy_code - cloudy_code).square(), seen_sky * (1 - 0.9 * sunny))
         )
-        sun_error = _level_error(reading.sun_irradiance, truth.sun_irradiance)
+        sun_error = level_error(reading.sun_irradiance, truth.sun_irradiance)
         return {
             "codes": 0.1 * codes,
-            "sky_level": 0.6 * weighted_mean(_level_error(reading.sky_radiance, truth.sky_radiance), seen_sky),
+            "sky_level": 0.6 * weighted_mean(level_error(reading.sky_radiance, truth.sky_radiance), seen_sky),
             "sun_level": 0.7 * weighted_mean(sun_error, batch["has_light"] * sunny),
         }
 

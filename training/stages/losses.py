@@ -42,3 +42,9 @@ def relative_error(estimate: Tensor, truth: Tensor) -> Tensor:
 
 def log_error(estimate: Tensor, truth: Tensor) -> Tensor:
     return (layers.log_map(estimate) - layers.log_map(truth)).abs()
+
+
+def level_error(estimate: Tensor, truth: Tensor) -> Tensor:
+    """Log error in brightness, and in colour."""
+    error = ((estimate + 1e-4) / (truth + 1e-4)).log()
+    return error.mean(1).abs() + 1.5 * (error - error.mean(1, keepdim=True)).abs().mean(1)
