@@ -113,7 +113,7 @@ def _build(name: str, run: Run) -> Stage:
 def photo_net(run: Run) -> PhotoNet:
     """A network that is fine-tuned keeps its adapters, or gains the size's. They learn if the size has any."""
     size = SIZES[run.size]
-    earlier = weights.load_photo_net(run.start) if run.start else None
+    earlier = weights.load_photo_net(run.start) if run.start and weights.holds(run.start, "estimator") else None
     rank = (earlier and earlier.settings["rank"]) or size.rank
     pretrained = weights.pretrained(size.backbone, run.folder)
     network = PhotoNet(pretrained, size.backbone, size.depth, rank, size.width, size.patches, metered=True)
