@@ -95,7 +95,7 @@ def _build(name: str, run: Run) -> Stage:
         splits = zip(cities, records(run, "real-*"), strict=True)
         training, validation = (Pictures(*split, network.patches).batch for split in splits)
         training = training if size.rank else _kept(name, run, training, network)
-        draft = _shape_net(run, network, run.start)
+        draft = _shape_net(run, network, run.start) if size.rank else None
         return EstimatorStage(network, draft, coder, renderer, schedule, training, validation)
     reader = weights.load_photo_net(run.folder)
     reader.backbone.merge_adapters()
@@ -199,5 +199,6 @@ def train(name: str, run: Run) -> None:
                 shutil.copyfile(weights.path_of(run.start, other), partial)
     stage = fit(name, run, lambda: _build(name, run))
     if isinstance(stage, EstimatorStage) and stage.trainer.is_global_zero:
-        weights.save(stage.shape_net, run.folder / DRAFTS, "shape")
+        if stage.shape_net:
+            weights.save(stage.shape_net, run.folder / DRAFTS, "shape")
         _calibrate(stage.network, run)

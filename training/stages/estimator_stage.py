@@ -70,7 +70,7 @@ def _meter_losses(reading: Reading, metered: Metered, truth: Illumination, batch
 
 
 class EstimatorStage(Stage):
-    """A first draft of the shape network learns alongside, so that the adapters keep what it needs."""
+    """Where the adapters learn, so does a first draft of the shape network, so that they keep what it needs."""
 
     optimiser = Muon
     judged = ("sun_angle", "light", "ground_light")
@@ -79,7 +79,7 @@ class EstimatorStage(Stage):
     def __init__(
         self,
         network: PhotoNet,
-        shape_net: ShapeNet,
+        shape_net: ShapeNet | None,
         coder: GlobalLight,
         renderer: LocalLightNet,
         schedule: Schedule,
@@ -95,7 +95,7 @@ class EstimatorStage(Stage):
             "params": list(self.network.backbone.parameters()),
             "lr": ADAPTER_RATE * self.schedule.learning_rate,
         }
-        return [{"params": [*heads, *self.shape_net.parameters()]}, adapters]
+        return [{"params": [*heads, *(self.shape_net.parameters() if self.shape_net else ())]}, adapters]
 
     def _camera_losses(self, seen: Seen, batch: Batch) -> Losses:
         camera, heights = self.network.camera(seen)
@@ -107,11 +107,11 @@ class EstimatorStage(Stage):
             "rays": 2 * F.l1_loss(heights, batch["ray_heights"]),
         }
 
-    def _shape_loss(self, seen: Seen, batch: Batch) -> Tensor:
+    def _shape_loss(self, network: ShapeNet, seen: Seen, batch: Batch) -> Tensor:
         """Over the batch's share of cities. Those of shards of version 1 have no shape to learn from."""
         some = batch["has_shape"].argsort(descending=True, stable=True)[: int(MIX["city"] * len(seen.mean)) or 1]
         cities = {name: batch[name][some] for name in (*SHAPE_LABELS, "lens", "has_shape")}
-        terms, _ = shape_losses(self.shape_net, Seen(*(part[some] for part in seen)), cities)
+        terms, _ = shape_losses(network, Seen(*(part[some] for part in seen)), cities)
         return SHAPE_WEIGHT * cities["has_shape"].amin() * torch.stack(list(terms.values())).sum()
 
     def _global_losses(self, reading: Reading, truth: Illumination, batch: Batch) -> Losses:
@@ -191,7 +191,8 @@ class EstimatorStage(Stage):
         truth = truth._replace(sky_radiance=truth.sky_radiance.clamp(min=1e-4))
         terms = self._camera_losses(seen, batch) | _sun_losses(reading, batch) | _mask_losses(reading, batch)
         terms |= self._global_losses(reading, truth, batch) | _meter_losses(reading, metered, truth, batch)
-        terms["shape"] = self._shape_loss(seen, batch)
+        if self.shape_net:
+            terms["shape"] = self._shape_loss(self.shape_net, seen, batch)
 
         # Decoding maps is costly, and only some pictures have a point's light to compare them with.
         some = batch["has_point"].argsort(descending=True, stable=True)[: -(-len(image) // MAPPED_ONE_IN)]
