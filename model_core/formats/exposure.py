@@ -16,6 +16,7 @@ CLIPPED_SHARE = 1e-4
 MAX_LEVELS = 400  # of 8 bits, where rounding has split some
 ROUNDING, INTERVALS_PER_STOP = 4e-4, 256  # neighbouring 8-bit levels are at least three intervals apart
 KNEE_RANGE = (0.18, 0.8)  # where highlights begin to roll off
+FLAT_TOP = 0.9
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ def rolled_off(linear: np.ndarray, levels: Levels) -> np.ndarray:
     """
     if levels.highlight <= 1:
         return linear
+    if levels.median > 1 and levels.bright > FLAT_TOP * levels.highlight:  # an ordinary picture, with a brighter white
+        return linear / np.float32(levels.highlight)
     excess = max(levels.bright, 1)
     knee, top = max(KNEE_RANGE[0], KNEE_RANGE[1] / excess**2), min(levels.highlight * excess, levels.peak)
     brightest = np.maximum(np.maximum(linear[..., 0], linear[..., 1]), np.maximum(linear[..., 2], knee))

@@ -10,7 +10,7 @@ import pytest
 from photo_files import LINEAR, PIXELS, difference, encode, png16, read_png16, tiff
 from PIL import Image, ImageCms
 from soldnet.model_core import SoldNetError, colour
-from soldnet.model_core.formats import avif, colour_spaces
+from soldnet.model_core.formats import avif, colour_spaces, exposure
 from soldnet.model_core.formats.plate_file import make_plate
 from soldnet.model_core.photo import read_photo
 
@@ -172,3 +172,16 @@ def test_a_ten_bit_avif_has_a_neutral_sky_and_a_deep_plate(shared_data):
     assert sky / sky[1] == pytest.approx(true_sky / true_sky[1], abs=0.015)
     assert avif.is_deep(file) and len(np.unique(plate)) > 1024 and difference(plate / 257, twin) < 12
     assert Image.open(BytesIO(plate_of(file))).size == (400, 300)
+
+
+def test_an_hdr_picture_that_is_only_brighter_gets_its_white_back(shared_data):
+    hdr, twin = (read_photo(shared_data / "formats" / f"colors_{name}.avif") for name in ("hdr_rec2020", "sdr_srgb"))
+    assert difference(hdr.pixels, twin.pixels) < 4
+
+
+@pytest.mark.parametrize(("share", "ground"), [(0.3, 0.4), (0.7, 0.1)])
+def test_a_blown_sky_darkens_an_hdr_photo_only_where_it_is_most_of_it(share, ground):
+    linear = np.full((100, 100, 3), 0.4, np.float32)
+    linear[: int(100 * share)] = 4
+    levels = exposure.measure(lambda top, bottom: linear[top:bottom], (100, 100))
+    assert exposure.rolled_off(linear, levels)[-1, 0, 0] == pytest.approx(ground, abs=0.06)
