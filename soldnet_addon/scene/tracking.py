@@ -14,6 +14,7 @@ from ...model_core.tracking.tracks import seen
 ACROSS = 20  # points along the picture's long side, at most
 FAINTEST = 0.001  # corner. Plain ground has only faint ones
 RENEW_SHARE, RENEW_TRAVEL = 0.8, 0.08  # new points are found when only so many are left, or they have gone so far
+PATTERN_SIZES = (240, 480, 1920), (17, 29, 41)  # by the long side. Smaller ones follow noise and fine texture
 SHORTEST = 3  # frames of a track that is kept
 
 
@@ -34,7 +35,7 @@ class Tracker:
         settings = clip.tracking.settings
         settings.default_motion_model, settings.default_pattern_match = "Affine", "KEYFRAME"
         settings.use_default_normalization, settings.default_correlation_min = True, 0.85
-        settings.default_pattern_size = int(np.clip(side / 50, 17, 41))
+        settings.default_pattern_size = int(np.interp(side, *PATTERN_SIZES))
         settings.default_search_size = settings.default_pattern_size + side // 6
         settings.default_margin = settings.default_pattern_size // 2
 

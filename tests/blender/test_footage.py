@@ -70,6 +70,17 @@ def test_a_placed_object_stays_on_its_spot(studio, kind):
     assert shots.slip(views, solved := solved_views(studio.scene)) < 2 and solved[0].position[2] == pytest.approx(3.2)
 
 
+@pytest.mark.filterwarnings("error:Objects may slide")
+def test_a_noisy_walk_is_solved_without_doubt(studio):
+    """Part of the noise keeps its place in the frame, as a render's does, and draws small patterns off their spot."""
+    views, rng = shots.views(6, **MOVES["moving"]), np.random.default_rng(0)
+    fixed = rng.normal(0, 8, (320, 480, 1))
+    frames = (np.array(shots.frame(view, 480)) / 2 + 60 + fixed for view in views)
+    first = shots.save(studio.folder, (Image.fromarray(frame.clip(0, 255).astype(np.uint8)) for frame in frames))
+    api.load_footage(studio.scene, first)
+    assert shots.slip(views, solved_views(studio.scene)) < 2
+
+
 def test_three_clicks_light_a_movie_and_restore_takes_it_back(studio):
     scene, ball = studio.scene, studio.ball(radius=0.3, albedo=0.1)
     first = shoot(studio, "tripod", 5)[1]
