@@ -10,7 +10,7 @@ from typing import Any
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("bench", help="time the API, the command line and the operators")
-    parser.add_argument("--quick", action="store_true", help="leave out 100 megapixels and 1,000 frames")
+    parser.add_argument("--quick", action="store_true", help="leave out 123 megapixels and 1,000 frames")
     parser.add_argument("--device", default="cpu", help="for the API and the command (default: cpu)")
     parser.set_defaults(run=run)
 
@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> None:
     from . import timing
 
     estimator, unit, has_blender = Estimator.load(device=arguments.device), timing.unit(), bool(find_spec("bpy"))
-    sizes, frames = ((1, 24), [10]) if arguments.quick else ((1, 24, 100), [10, 100, 1000])
+    sizes, frames = ((1, 24), [10]) if arguments.quick else ((1, 24, 123), [10, 100, 1000])
     print(f"One unit is {1000 * unit:.1f} ms.\n\n| what | ms | units | peak MB |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         photos = {size: timing.write_photo(Path(scratch), size) for size in sizes}

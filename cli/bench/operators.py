@@ -10,8 +10,9 @@ import bpy
 from ...soldnet_addon import api, jobs
 from ..rendering import logged_to
 from .renders import render_timings
-from .timing import Cost, Timing, cold, fresh_copies, timed
+from .timing import Cost, Timing, cold, fresh_copies, timed, write_pan
 
+PAN_FRAMES = (10, 60)
 ENABLE = """
 import bpy, time
 start = time.perf_counter()
@@ -58,6 +59,7 @@ def _stills(photos: dict[int, Path], frames: list[int]) -> Iterator[Timing]:
         "turning the sun, with the composite",
         _timed(lambda: api.edit(scene, sun_azimuth=cube.location.x * 99), 5, move),
     )
+    yield "Place Object", _timed(lambda: api.stand_at(scene, scene.camera, cube, 0.5, 0.9), 3, move)
     for length in frames:
         yield f"bake {length} frames", _timed(lambda length=length: operators.bake_lighting(frame_end=length), 0)
     things = [cube]
@@ -85,10 +87,19 @@ def _footage(photo: Path, frames: list[int], log: Path) -> Iterator[Timing]:
         yield f"bake {length} frames of 1 MP footage", cost
 
 
+def _tracking(photo: Path, log: Path) -> Iterator[Timing]:
+    for length in PAN_FRAMES:
+        bpy.ops.wm.read_homefile(use_factory_startup=True)
+        first = write_pan(photo, length)
+        with logged_to(log):
+            cost = _timed(lambda first=first: api.load_footage(bpy.context.scene, first), 0)
+        yield f"load and track a pan of {length} frames", cost
+
+
 def operator_timings(photos: dict[int, Path], frames: list[int], log: Path) -> Iterator[Timing]:
     yield "Blender: enabling the add-on", cold(ENABLE)
     with api.enabled():
-        for timings in (_stills(photos, frames), _footage(photos[1], frames, log)):
+        for timings in (_stills(photos, frames), _footage(photos[1], frames, log), _tracking(photos[1], log)):
             yield from ((f"Blender: {name}", cost) for name, cost in timings)
         with logged_to(log):
             renders = list(render_timings(photos[1], log.parent))

@@ -18,6 +18,7 @@ from PIL import Image
 from ...model_core import Camera, Estimator
 from ...model_core.camera import View
 from ...model_core.footage import Footage
+from ...model_core.sampling import resample
 from ...training.data.physical_sky import fractal
 
 COLD = """
@@ -91,6 +92,15 @@ def write_photo(folder: Path, megapixels: int) -> Path:
     return path
 
 
+def write_pan(photo: Path, frames: int) -> Path:
+    """The first of a sequence that pans across a photo by 20°, at 640x360."""
+    folder, pixels = Path(tempfile.mkdtemp(dir=photo.parent)), np.asarray(Image.open(photo), np.float32)
+    for number, yaw in enumerate(np.linspace(-10, 10, frames).tolist(), 1):
+        places = Camera(90, 0, 0, 1.5).project(Camera(55, 0, 0, 16 / 9).ray_grid(360, 640, yaw))
+        Image.fromarray(resample(pixels, *places).astype(np.uint8)).save(folder / f"{number:04}.jpg", quality=92)
+    return folder / "0001.jpg"
+
+
 def api_timings(estimator: Estimator, photos: dict[int, Path], frames: list[int]) -> Iterator[Timing]:
     small = np.array(Image.open(photos[1]).resize((320, 240)))
     for name, photo in {"320x240 array": small, **{f"{size} MP JPEG": path for size, path in photos.items()}}.items():
@@ -134,11 +144,19 @@ def command_timings(photos: dict[int, Path], device: str, renders: bool) -> Iter
         points = [f"--at={u},{v}" for u, v in np.random.default_rng(0).random((100, 2))]
         yield "command: estimate, 1 MP, light alone (--height 64)", estimate(photos[1], "--height", 64)
         yield "command: estimate, 1 MP and 100 points", estimate(photos[1], *points)
+        yield "command: estimate, 1 MP with --surface", estimate(photos[1], "--pitch=0", "--surface=0.5,0.9,concrete")
+        for size in (1, 24):
+            yield f"command: estimate, {size} MP with --geometry", estimate(photos[size], "--geometry")
         copies = list(islice(fresh_copies(photos[24]), 10))
         yield "command: estimate, 10 photos of 24 MP", estimate(*copies)
         if renders:
-            options = "--out", Path(scratch, "renders"), "--samples", 1, "--max-side", 256
-            yield "command: batch of those 10, small", cold(COMMAND, "batch", copies[0].parent, *options)
+            options = "--out", Path(scratch, "renders"), "--samples", 1, "--max-side"
+            yield (
+                "command: batch of those 10, each",
+                cold(COMMAND, "batch", copies[0].parent, *options, 256).each_of(10),
+            )
+            largest = next(fresh_copies(photos[max(photos)])).parent
+            yield f"command: batch of one {max(photos)} MP photo", cold(COMMAND, "batch", largest, *options, 64)
 
 
 def fresh_copies(photo: Path) -> Iterator[Path]:
