@@ -8,6 +8,7 @@ _PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_tex
 _DECLARED = {re.split(r"[^\w.-]", need)[0]: need for need in _PROJECT["project"]["dependencies"]}
 
 TORCH_VERSION: str = _PROJECT["tool"]["soldnet"]["torch"]
+LAST_TORCH: dict[str, str] = _PROJECT["tool"]["soldnet"]["last-torch"]
 TORCH_INDEX = "https://download.pytorch.org/whl"
 
 # Import name -> requirement, apart from torch, whose build depends on the machine.
@@ -21,6 +22,7 @@ def cpu_build(system: str) -> str | None:
 
 
 def torch_arguments(build: str | None) -> list[str]:
-    """How to ask pip for a build: "cpu", a CUDA tag such as "cu130", or None for PyPI's own."""
-    torch = f"torch=={TORCH_VERSION}"
-    return ["--extra-index-url", f"{TORCH_INDEX}/{build}", f"{torch}+{build}"] if build else [torch]
+    """How to ask pip for a build: "cpu", a CUDA tag such as "cu132", or None for PyPI's own."""
+    if build is None:
+        return [f"torch=={TORCH_VERSION}"]
+    return ["--extra-index-url", f"{TORCH_INDEX}/{build}", f"torch=={LAST_TORCH.get(build, TORCH_VERSION)}+{build}"]

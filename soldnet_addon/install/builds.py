@@ -24,7 +24,7 @@ class TorchBuild:
 
 MPS = TorchBuild(None, "Apple GPU", 150)
 CUDA_12 = TorchBuild("cu126", "CUDA 12", 3000)
-CUDA_13 = TorchBuild("cu130", "CUDA 13", 3000)
+CUDA_13 = TorchBuild("cu132", "CUDA 13", 3000)
 
 
 def choose_build(system: str, machine: str, gpus: str) -> TorchBuild:

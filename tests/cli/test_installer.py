@@ -145,7 +145,7 @@ def test_cancelling_leaves_nothing(folder, wheels):
         ("Linux", "470.82, 3.5", "cpu", "card is too old"),
         ("Windows", "560.94, 8.6", "cu126", ""),
         ("Linux", "580.65.06, 6.1", "cu126", ""),
-        ("Windows", "581.15, 12.0\n581.15, 8.6", "cu130", ""),
+        ("Windows", "581.15, 12.0\n581.15, 8.6", "cu132", ""),
         ("Darwin", "", None, ""),
     ],
 )
@@ -153,6 +153,10 @@ def test_the_build_suits_the_computer_and_an_unused_card_is_explained(system, gp
     build = builds.choose_build(system, "arm64", gpus)
     assert build.tag == tag and note in build.note and bool(note) == bool(build.note)
     assert requirements.torch_arguments(tag)[-1].endswith(tag or requirements.TORCH_VERSION)
+
+
+def test_old_cards_get_the_last_pytorch_that_was_built_for_them():
+    assert requirements.torch_arguments(builds.CUDA_12.tag)[-1] == "torch==2.14.1+cu126"
 
 
 def test_a_driver_that_knows_no_capabilities_is_still_noticed(tmp_path, monkeypatch):
