@@ -56,7 +56,7 @@ class Edits:
 
     @property
     def are_none(self) -> bool:
-        return all(np.array_equal(getattr(self, field.name), field.default) for field in fields(self))
+        return all(np.array_equal(getattr(self, one.name), getattr(Edits, one.name)) for one in fields(self))
 
 
 def _check_shape(shape: np.ndarray) -> None:

@@ -153,7 +153,7 @@ def tripod_points(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Points on the ground near a panorama's camera, and whether each is lit like it and so may stand for it."""
     points = rng.uniform((0.1, 0.5), (0.9, 0.98), (8 * count, 2))
-    rays = camera.rays(*points.T, yaw)
+    rays = camera.rays(points[:, 0], points[:, 1], yaw)
     is_fit = (rays[:, 2] < -0.15) & tripod.is_lit_alike(record, _taller(rays, 1 / stretch))
     best = (rays[:, 2] - is_fit).argsort()[:count]
     return points[best], is_fit[best]
