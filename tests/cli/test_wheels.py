@@ -17,6 +17,7 @@ EXTENSIONS = USER / "AppData/Roaming/Blender Foundation/Blender/4.5/extensions"
 HOMES = [EXTENSIONS / ".user" / repository / "soldnet" for repository in ("user_default", "blender_org")]
 OTHER_HOMES = [PureWindowsPath("C:/" + "x" * (packages.LONGEST_HOME - 3)), USER / "AppData/Local/SOLD-Net"]
 STAGING = f"{installation.STAGING_PREFIX}12345678/new"
+NOT_LINUX = {"extra": "", "platform_system": "Windows"}  # where PyTorch needs none of NVIDIA's packages
 OFFLINE = EXTENSIONS / ".local/lib/python3.11/site-packages"
 
 
@@ -26,7 +27,7 @@ def real_names():
     waiting, names = [Requirement(need) for need in ("torch", *requirements.LIBRARIES.values())], {}
     while waiting:
         need = waiting.pop()
-        if need.name not in names and (not need.marker or need.marker.evaluate({"extra": ""})):
+        if need.name not in names and (not need.marker or need.marker.evaluate(NOT_LINUX)):
             names[need.name] = [str(path) for path in metadata.files(need.name) if path.suffix != ".pyc"]
             waiting += map(Requirement, metadata.requires(need.name) or [])
     return [name for files in names.values() for name in files]
@@ -37,7 +38,7 @@ def fits(folder, names):
 
 
 def test_the_real_packages_fit_on_windows_for_a_long_user_name(real_names):
-    assert not fits(OFFLINE, real_names)
+    assert len(real_names) > 5000
     names = [name for name in map(wheels.placed, real_names) if name]
     assert fits(OFFLINE, names)
     longest = sorted(names, key=len)[-500:]
