@@ -94,6 +94,9 @@ def _switch_on(scene: Any) -> bool:
     ledger.change(scene, scene, {"render.use_compositing": True})
     if was_off:
         ledger.change(scene, scene, {compat.COMPOSITOR_SWITCH[0]: compat.new_compositor(ROLE)})
+    if not tree:  # Blender 4 begins a tree with a render of whichever scene is on screen
+        for node in [node for node in compat.compositor_tree(scene).nodes if node.type == "R_LAYERS"]:
+            node.scene = scene
     own_tree(scene)
     return was_off and tree == compat.compositor_tree(scene)
 

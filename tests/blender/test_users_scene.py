@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scene_dump import differences, dump
-from soldnet.soldnet_addon import api
+from soldnet.soldnet_addon import api, compat
 from user_scenes import KEPT, LAMPS, SETUPS, instance, shining
 
 
@@ -113,3 +113,12 @@ def test_an_object_that_will_not_be_seen_is_named(studio, spoil, cause):
     assert api.estimate_lighting(studio.scene, studio.scene.camera, [ball]) == ""
     spoil(ball)
     assert cause in api.estimate_lighting(studio.scene, studio.scene.camera, [ball])
+
+
+def test_a_scene_that_is_not_on_screen_renders_no_other(studio):
+    scene, ball = bpy.data.scenes.new("Other"), studio.ball()
+    scene.collection.objects.link(ball)
+    camera = api.load_photo(scene, studio.photo, max_side=120)
+    api.stand_at(scene, camera, ball, *studio.sun)
+    api.setup_composite(scene, camera, [ball])
+    assert {node.scene for node in compat.compositor_tree(scene).nodes if node.type == "R_LAYERS"} == {scene}
