@@ -114,7 +114,11 @@ def ask(request: Request[Reply], pictures: Iterable[Picture] = ()) -> Generator[
 
 
 class Stream:
-    """Requests with no reply, which the worker does while Blender makes the next few."""
+    """Requests with no reply, which the worker does while Blender makes the next few.
+
+    Wait for them before an operator runs under `temp_override`. There Blender's Python 3.11 takes another thread's
+    hold on the interpreter for its own, and corrupts that thread's state.
+    """
 
     AHEAD = 16
 

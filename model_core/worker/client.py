@@ -56,6 +56,7 @@ class Worker:
             return Answer(error=f"The estimator stopped ({cause}). Try again", is_last=True)
         finally:
             watchdog.cancel()
+            watchdog.join()  # so that no thread runs on beside Blender's next operator
         if answer.is_last:
             self.process.kill()  # after a fault of the GPU it may hang as it ends
             self.process.wait()

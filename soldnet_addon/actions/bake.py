@@ -49,6 +49,8 @@ def _walk(plate: Plate, things: Sequence[Any], chosen: Sequence[Any], frames: ra
                 source = sources.Frame(plate, frame, turn).describe()
                 content = read(frame, FRAME_SIDE if index in keys else METER_SIDE)
                 yield from stream.send(AddFrame(source, content, now, index, len(frames)))
+                if isinstance(content, bytes):  # Blender renders the next one too, which no thread may run beside
+                    yield from stream.wait()
     yield from stream.wait()
     for error in filter(None, never_seen.values()):
         raise error
