@@ -72,6 +72,7 @@ def _read(basis: Basis, frames: range) -> jobs.Job:
         is_bake=True,
         metre=state.metre(scene),
     )
+    yield "Working out the light"
     return request, (yield from jobs.ask(request, basis.pictures))
 
 
