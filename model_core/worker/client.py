@@ -53,6 +53,7 @@ class Worker:
             answer = records.from_plain(Answer, messages.receive(self.process.stdout))
         except (OSError, EOFError):
             cause = self._last_words() if not watchdog.finished.wait(0.05) else "it stalled"
+            self.process.wait()  # or it could still seem alive to the next request
             return Answer(error=f"The estimator stopped ({cause}). Try again", is_last=True)
         finally:
             watchdog.cancel()
