@@ -62,7 +62,7 @@ def encode(first, count, fps=24):
     render.engine, scene.view_settings.view_transform = "CYCLES", "Standard"
     compat.set_movie_format(render.image_settings)
     render.ffmpeg.format, render.ffmpeg.codec, render.ffmpeg.constant_rate_factor = "MPEG4", "H264", "PERC_LOSSLESS"
-    render.fps = fps
+    render.fps, render.compositor_device = fps, "CPU"
     render.filepath = str(path := first.with_name("pan.mp4"))
     with bpy.context.temp_override(scene=scene):
         bpy.ops.render.render(animation=True, scene=scene.name)

@@ -91,7 +91,8 @@ def _switch_on(scene: Any) -> bool:
     """The result is whether the scene now has nodes that the user had switched off."""
     tree = getattr(scene, compat.COMPOSITOR_TREE)
     was_off = not (compat.compositor_tree(scene) and scene.render.use_compositing)
-    ledger.change(scene, scene, {"render.use_compositing": True})
+    # The newest Blenders composite on the GPU by default, which a server has to emulate.
+    ledger.change(scene, scene, {"render.use_compositing": True, "render.compositor_device": "CPU"})
     if was_off:
         ledger.change(scene, scene, {compat.COMPOSITOR_SWITCH[0]: compat.new_compositor(ROLE)})
     if not tree:  # Blender 4 begins a tree with a render of whichever scene is on screen

@@ -57,7 +57,7 @@ def _renderer(plate: Any) -> Iterator[Reader]:
     scene, size, strip = bpy.data.scenes.new("SOLD-Net Frames"), plate.size, None
     try:
         render, shown = scene.render, colour_spaces.output()
-        render.engine, render.dither_intensity = "CYCLES", 0
+        render.engine, render.dither_intensity, render.compositor_device = "CYCLES", 0, "CPU"
         scene.display_settings.display_device, scene.view_settings.view_transform = shown.display, shown.view
         compat.set_still_format(render.image_settings, "PNG")
         render.image_settings.compression, render.image_settings.color_mode = 0, "RGB"

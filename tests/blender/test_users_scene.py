@@ -122,3 +122,11 @@ def test_a_scene_that_is_not_on_screen_renders_no_other(studio):
     api.stand_at(scene, camera, ball, *studio.sun)
     api.setup_composite(scene, camera, [ball])
     assert {node.scene for node in compat.compositor_tree(scene).nodes if node.type == "R_LAYERS"} == {scene}
+
+
+def test_the_composite_needs_no_gpu_and_the_users_choice_comes_back(studio):
+    studio.scene.render.compositor_device = "GPU"
+    studio.composite()
+    assert studio.scene.render.compositor_device == "CPU"
+    api.remove_lighting(studio.scene)
+    assert studio.scene.render.compositor_device == "GPU"
