@@ -38,7 +38,7 @@ def fits(folder, names):
 
 
 def test_the_real_packages_fit_on_windows_for_a_long_user_name(real_names):
-    assert len(real_names) > 5000
+    assert not fits(OTHER_HOMES[0] / STAGING, real_names)
     names = [name for name in map(wheels.placed, real_names) if name]
     assert fits(OFFLINE, names)
     longest = sorted(names, key=len)[-500:]
