@@ -1,6 +1,7 @@
 """A pinhole camera, on the axes of `panorama`: alone it looks along the heading, and a view stands it in a world."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +52,13 @@ class Window(NamedTuple):
         return slice(top, bottom), slice(left, right)
 
 
+@lru_cache(64)
+def _axes(yaw: float, pitch: float, roll: float) -> np.ndarray:
+    forward, right, up = panorama.to_direction([yaw, yaw + 90, yaw], [pitch, 0, pitch + 90])
+    cos, sin = np.cos(np.radians(roll)), np.sin(np.radians(roll))
+    return np.stack([cos * right - sin * up, sin * right + cos * up, forward])
+
+
 @dataclass(frozen=True)
 class Camera:
     """Angles are degrees. (u, v) runs 0..1 from the top left of the photo."""
@@ -63,9 +71,7 @@ class Camera:
 
     def axes(self, yaw: float = 0) -> np.ndarray:
         """(3, 3) rows: right, up and forward, with the camera turned `yaw` to the right."""
-        forward, right, up = panorama.to_direction([yaw, yaw + 90, yaw], [self.pitch, 0, self.pitch + 90])
-        cos, sin = np.cos(np.radians(self.roll)), np.sin(np.radians(self.roll))
-        return np.stack([cos * right - sin * up, sin * right + cos * up, forward])
+        return _axes(float(yaw), float(self.pitch), float(self.roll)).copy()
 
     @property
     def frame(self) -> tuple[float, float]:

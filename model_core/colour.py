@@ -21,9 +21,13 @@ def linear_to_srgb(linear: np.ndarray) -> np.ndarray:
     return np.where(linear <= 0.0031308, linear * 12.92, 1.055 * linear ** (1 / 2.4) - 0.055)
 
 
+_STEPS = 65535  # of linear light. Near black, one is a twentieth of an sRGB level
+_BYTES = (linear_to_srgb(np.linspace(0, 1, _STEPS + 1)) * 255 + 0.5).astype(np.uint8)
+
+
 def linear_to_bytes(linear: np.ndarray) -> np.ndarray:
     """Linear values -> sRGB uint8."""
-    return (linear_to_srgb(linear) * 255 + 0.5).astype(np.uint8)
+    return _BYTES.take((np.clip(linear, 0, 1) * np.float32(_STEPS) + 0.5).astype(np.uint16))
 
 
 def bytes_to_linear(pixels: np.ndarray) -> np.ndarray:

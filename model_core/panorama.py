@@ -5,7 +5,7 @@ A map has row 0 at the zenith and its centre column on the heading. Its pixels a
 width W has W/2 rows for the whole sphere and W/4 for the upper hemisphere alone.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -80,13 +80,18 @@ def _overlaps(new_edges: np.ndarray, old_edges: np.ndarray) -> np.ndarray:
     return (np.maximum(high - low, 0) / np.diff(new_edges)[:, None]).astype(np.float32)
 
 
+@lru_cache(8)
+def _resizers(old_rows: int, old_width: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    down = _overlaps(_row_edges(old_rows * width // old_width, width), _row_edges(old_rows, old_width))
+    return down, _overlaps(np.linspace(0, 1, width + 1), np.linspace(0, 1, old_width + 1))
+
+
 def resize(radiance: np.ndarray, width: int) -> np.ndarray:
     """Resample a (rows, width, channels) map, keeping its energy."""
     old_rows, old_width = radiance.shape[:2]
     if width == old_width:
         return radiance.astype(np.float32)
-    down = _overlaps(_row_edges(old_rows * width // old_width, width), _row_edges(old_rows, old_width))
-    across = _overlaps(np.linspace(0, 1, width + 1), np.linspace(0, 1, old_width + 1))
+    down, across = _resizers(old_rows, old_width, width)
     shorter = (down @ radiance.reshape(old_rows, -1).astype(np.float32)).reshape(len(down), old_width, -1)
     return np.ascontiguousarray(np.tensordot(across, shorter, (1, 1)).swapaxes(0, 1))
 

@@ -31,7 +31,7 @@ class Size:
     depth: int = 9  # how many of its blocks are used
     rank: int = 32  # of its adapters; 0 freezes it
     kept_features: bool = False  # a frozen backbone reads a fixed set of pictures once, which suits a CPU
-    patches: int = 300  # of 14 pixels, that a photo is resized to
+    patches: int = 240  # of 14 pixels, that a photo is resized to
     schedules: Schedules = field(default_factory=ON_A_GPU.copy)
 
 

@@ -25,7 +25,7 @@ Sample = dict[str, np.ndarray]
 Source = Callable[[np.random.Generator, int], list[tuple[Sample, str]]]  # draws samples, each with its file's name
 
 MIX = {"city": 0.48, "hdr": 0.25, "ldr": 0.14, "street": 0.13}
-SHARPNESS = (0.64, 1, 1, 1.33)  # a batch has one of these times the network's patches
+SHARPNESS = (0.8, 1, 1, 1.5)  # a batch has one of these times the network's patches
 COLUMN = 360 / SKY_SHAPE[1]  # views turn by whole columns of the maps
 STRETCHED, MAX_STRETCH = 0.7, 1.35  # the share of real pictures whose world is made taller or flatter, and how much
 UNUSUAL_VIEWS = 0.15  # the share of real pictures

@@ -56,7 +56,8 @@ class Packed:
 
     def unpack(self) -> np.ndarray:
         levels = np.asarray(Image.open(io.BytesIO(self.file.tobytes())))
-        steps = np.linspace(0, 1, 256 if levels.dtype == np.uint8 else EXACT_LEVELS + 1)
+        top = 255 if levels.dtype == np.uint8 else EXACT_LEVELS
+        steps = np.arange(top + 1) / top
         return (self.knee * np.expm1(steps * np.log1p(self.peak / self.knee))).astype(np.float32).take(levels)
 
 
