@@ -18,7 +18,7 @@ STEEP = 50  # degrees of pitch from which no horizon shows the roll
 class Sight:
     photo: Photo
     content: Window  # the part inside any plain border, which is all that the network sees
-    seen: Seen  # of the content, and of its mirror image
+    seen: Seen  # of the content, as a batch of one
     seen_camera: Camera  # of the whole photo
     doubt: str | None
 

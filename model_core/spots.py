@@ -41,9 +41,8 @@ class SpotReader:
     @cached_property
     def _lifted(self) -> Lifted | None:
         """From the shape network's quick pass over the tokens that the estimate already has."""
-        seen = Seen(*(part[:1] for part in self.sight.seen))
         lenses = torch.from_numpy(lens(self.camera.cropped(self.sight.content)))[None]
-        return self.runner.run(_lift, seen, self.reading, lenses)
+        return self.runner.run(_lift, self.sight.seen, self.reading, lenses)
 
     def at(self, points: np.ndarray) -> Spots:
         """At (n, 2) points of the whole photo. One on its border is read at the nearest edge of its content."""

@@ -29,5 +29,5 @@ def estimate_geometry(runner: Runner, sight: Sight, camera: Camera) -> Geometry:
 def _read_shape(networks: Networks, image: Tensor, lenses: Tensor) -> Shape | None:
     if networks.shape is None:
         return None
-    seen = networks.photo.look(image.permute(0, 3, 1, 2))  # its mirror image would add time and little else
+    seen = networks.photo.look(image.permute(0, 3, 1, 2))
     return networks.shape.refine(networks.shape.survey(seen, lenses), seen, lenses)

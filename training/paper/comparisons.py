@@ -11,7 +11,7 @@ from ...model_core import Camera, Estimator, panorama
 from ...model_core.light import skies
 from ...model_core.light.relight import to_maps
 from ...model_core.networks.global_light import SKY_SHAPE
-from ...model_core.networks.photo_net import PhotoNet, Seen, patch_grid
+from ...model_core.networks.photo_net import PhotoNet, patch_grid
 from ...model_core.networks.surroundings import Content
 from ...model_core.sampling import resized
 from ...model_core.scene import Scene
@@ -80,7 +80,7 @@ class Contestants:
         self, sight: Sight, camera: Camera, points: np.ndarray
     ) -> tuple[np.ndarray, float, dict[str, np.ndarray]]:
         """The single code's sky and its sun's azimuth, and each local baseline's maps."""
-        seen = Seen(*(part[:1].cpu() for part in sight.seen))
+        seen = sight.seen
         rays = torch.from_numpy(camera.ray_grid(*patch_grid(camera.aspect, self.trunk.patches)))[None]
         whole, around = trunk_features(self.trunk, seen, rays, torch.from_numpy(points)[None])
         code, level, logits = self.baselines.read_sky(whole)
