@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -83,12 +83,12 @@ def unit() -> float:
     return min(timed(lambda: layer(maps), 15).seconds for _ in range(8))  # a busy moment would flatter every row
 
 
-def write_photo(folder: Path, megapixels: int) -> Path:
+def write_photo(folder: Path, megapixels: int, seed: int = 0) -> Path:
     """A JPEG of noise with the spectrum, and about the file size, of a photo."""
-    tile = np.stack([fractal(np.random.default_rng(channel // 2), 1024, 1.3) for channel in range(3)], -1)
+    tile = np.stack([fractal(np.random.default_rng(2 * seed + channel // 2), 1024, 1.3) for channel in range(3)], -1)
     tile, width = (128 + 45 * tile).clip(0, 255).astype(np.uint8), round((megapixels * 1.5e6) ** 0.5)
     pixels = np.tile(tile, (width // 1024 + 1, width // 1024 + 1, 1))[: width * 2 // 3, :width]
-    Image.fromarray(pixels).save(path := folder / f"{megapixels}.jpg", quality=92)
+    Image.fromarray(pixels).save(path := folder / f"{megapixels}-{seed}.jpg", quality=92)
     return path
 
 
@@ -147,20 +147,18 @@ def command_timings(photos: dict[int, Path], device: str, renders: bool) -> Iter
         yield "command: estimate, 1 MP with --surface", estimate(photos[1], "--pitch=0", "--surface=0.5,0.9,concrete")
         for size in (1, 24):
             yield f"command: estimate, {size} MP with --geometry", estimate(photos[size], "--geometry")
-        copies = list(islice(fresh_copies(photos[24]), 10))
-        yield "command: estimate, 10 photos of 24 MP", estimate(*copies)
+        # The worker knows a loaded photo by its content, so copies of one would share their shape and reflections.
+        folder = Path(tempfile.mkdtemp(dir=scratch))
+        yield "command: estimate, 10 photos of 24 MP", estimate(*(write_photo(folder, 24, seed) for seed in range(10)))
         if renders:
             options = "--out", Path(scratch, "renders"), "--samples", 1, "--max-side"
-            yield (
-                "command: batch of those 10, each",
-                cold(COMMAND, "batch", copies[0].parent, *options, 256).each_of(10),
-            )
+            yield "command: batch of those 10, each", cold(COMMAND, "batch", folder, *options, 256).each_of(10)
             largest = next(fresh_copies(photos[max(photos)])).parent
             yield f"command: batch of one {max(photos)} MP photo", cold(COMMAND, "batch", largest, *options, 64)
 
 
 def fresh_copies(photo: Path) -> Iterator[Path]:
-    """The same photo under new names, which no cache knows, numbered in a folder of their own."""
+    """The same photo under new names, numbered in a folder of their own."""
     folder = Path(tempfile.mkdtemp(dir=photo.parent))
     for number in count(1):
         (copy := folder / f"{number:04}.jpg").hardlink_to(photo)
