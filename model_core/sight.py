@@ -21,6 +21,7 @@ class Sight:
     seen: Seen  # of the content, as a batch of one
     seen_camera: Camera  # of the whole photo
     doubt: str | None
+    is_draft: bool = False  # the photo has been reduced to a thumbnail since it was seen
 
     @property
     def camera(self) -> Camera:

@@ -8,7 +8,7 @@ from ..lighting import LocalLight
 from ..sampling import coverage, resample, resized
 from ..scene import sharpen
 
-PICTURE_SIZE, GUESS_SIZE = 768, 48
+PICTURE_SIZE, DRAFT_SIZE, GUESS_SIZE = 768, 384, 48
 
 
 class GroundPicture:
@@ -17,10 +17,10 @@ class GroundPicture:
     A point at offset d from `foot` lies at 0.5 + 0.5 * d / (|d| + reach), with Y running up the picture.
     """
 
-    def __init__(self, view: View, height: float) -> None:
+    def __init__(self, view: View, height: float, size: int = PICTURE_SIZE) -> None:
         self.foot, self.reach = view.position[:2], 3 * abs(view.position[2] - height) + 1e-6
-        self._points, self._few_points = (self._grid(size, height) for size in (PICTURE_SIZE, GUESS_SIZE))
-        self._sums = np.zeros((PICTURE_SIZE, PICTURE_SIZE, 5), np.float32)
+        self._points, self._few_points = self._grid(size, height), self._grid(GUESS_SIZE, height)
+        self._sums = np.zeros((size, size, 5), np.float32)
         self._guesses: list[np.ndarray] = []
 
     def _grid(self, size: int, height: float) -> np.ndarray:
@@ -42,7 +42,7 @@ class GroundPicture:
 
     def pictures(self) -> tuple[np.ndarray, np.ndarray]:
         """The ground's colour and its sun visibility. What no photo shows goes on from their blurred edges."""
-        values, seen = resized(np.mean(self._guesses, 0), PICTURE_SIZE, PICTURE_SIZE), self._sums[..., 4].nonzero()
+        values, seen = resized(np.mean(self._guesses, 0), *self._sums.shape[:2]), self._sums[..., 4].nonzero()
         sums, weight = np.hsplit(self._sums[seen], [4])
         values[seen] = (sums + values[seen] * np.maximum(1 - weight, 0)) / np.maximum(weight, 1)
         return values[..., :3], np.broadcast_to(values[..., 3:], values[..., :3].shape)

@@ -28,7 +28,7 @@ from .protocol import Content, DonorSources, Notes, Role, Shadow, Source, Still
 
 Result = TypeVar("Result")
 KEPT = 8  # pictures
-THUMBNAIL, DRAFT_SIDE, MESH_SIDE = 192, 320, 1280
+THUMBNAIL, MESH_SIDE = 192, 1280
 
 
 def thumbnail(pixels: np.ndarray) -> bytes:
@@ -85,12 +85,6 @@ class Picture:
         self._latest: tuple[Camera, Shadow | None, Scene] | None = None
         self._matched: tuple[Scene, KnownSurface, Scene] | None = None
         self._measured: tuple[Scene, Measured] | None = None
-
-    @property
-    def is_draft(self) -> bool:
-        """Whether Load Photo was asked to reduce it to a thumbnail."""
-        side = max(self.source.notes.size if self.source.notes else self.sight.photo.size)
-        return side <= DRAFT_SIDE < max(self.sight.photo.size)
 
     def close_up(self, scene: Scene) -> CloseUp:
         """`scene` is that of one of its keys."""

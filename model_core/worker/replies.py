@@ -123,7 +123,7 @@ def _spot_light(
 
 
 def _detail_rows(request: Light, picture: Picture | None) -> int:
-    return SMALL_DETAIL_HEIGHT if len(request.spots) > CROWD or (picture and picture.is_draft) else DETAIL_HEIGHT
+    return SMALL_DETAIL_HEIGHT if len(request.spots) > CROWD or (picture and picture.sight.is_draft) else DETAIL_HEIGHT
 
 
 def _bounce(request: Light, key: Key, spot: Spot, light: LocalLight, measured: Measured | None) -> Bounce:
@@ -144,7 +144,8 @@ def _laid(keys: list[Key], exposures: Sequence[float], height: float | None, mea
         return colour.bytes_to_linear(key.pixels) / np.float32(exposures[key.index])
 
     middle = keys[len(keys) // 2]
-    picture = ground.GroundPicture(middle.view, height)
+    is_draft = middle.scene.spots and middle.scene.spots.sight.is_draft
+    picture = ground.GroundPicture(middle.view, height, ground.DRAFT_SIZE if is_draft else ground.PICTURE_SIZE)
     for key in keys:
         picture.add(key.view, linear(key), key.scene.mask)
     photo, sunlit = map(encode_radiance, (linear(middle), sharpen(middle.scene.mask)[..., None].repeat(3, 2)))

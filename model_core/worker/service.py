@@ -36,6 +36,7 @@ from .protocol import (
 )
 
 DECODED_AHEAD = 3  # frames
+DRAFT_SIDE = 320  # a plate that is reduced to this gets a shape and reflections no finer than it can show
 
 
 class Service:
@@ -79,14 +80,17 @@ class Service:
         path = Path(request.path)
         photo = read_photo(path, READ_SIDE)
         sight = self._estimator.look(photo)
+        camera = sight.camera
         if request.max_side and request.max_side < max(photo.size):
             small = as_photo(photo if request.max_side <= READ_SIDE else path, request.max_side)
             (plate, suffix), size = small_plate(small), (small.pixels.shape[1], small.pixels.shape[0])
+            if request.max_side <= DRAFT_SIDE < max(photo.size):
+                sight = replace(sight, photo=small, is_draft=True)
         else:
             (plate, suffix), size = make_plate(path.read_bytes(), photo), photo.size
         hints = ()
         if photo.sun_hints:
-            scene = self._estimator.read(sight, sight.camera)
+            scene = self._estimator.read(sight, camera)
             hints = hints_exif.discreet(photo.sun_hints, scene.sun.direction, scene.sun_source)
         known = photo.hfov, photo.pitch, photo.roll, photo.exposure_value, hints
         key = hashlib.sha256(plate + repr(known).encode()).hexdigest()[:32]
@@ -94,9 +98,9 @@ class Service:
         name = f"{path.stem.encode(errors='replace').decode()}-plate{suffix}"
         notes = Notes(key, name, len(plate), size, *known)
         self._pictures.keep_sight(
-            Source(key, path.name, notes=notes), plate, replace(sight, photo=cache.with_notes(photo, notes))
+            Source(key, path.name, notes=notes), plate, replace(sight, photo=cache.with_notes(sight.photo, notes))
         )
-        return Loaded(plate, notes, sight.camera, photo.height, sight.doubt or "")
+        return Loaded(plate, notes, camera, photo.height, sight.doubt or "")
 
     def _add_frame(self, request: AddFrame) -> None:
         if request.index == 0 or self._footage is None:
