@@ -61,7 +61,7 @@ def _whole(content: Content) -> WholePicture:
 
 
 def in_background(function: Callable[..., Result], *arguments: Any) -> Future[Result]:
-    """Decoding runs on another core, beside the networks."""
+    """Decoding and measuring run on another core, beside the networks."""
     pool = ThreadPoolExecutor(1)
     future = pool.submit(function, *arguments)
     pool.shutdown(wait=False)

@@ -40,24 +40,32 @@ def lit_still(request: Light, key: Key, picture: Picture, lent: Lent) -> Lit:
     # Blender applies a fixed visibility itself, so it is told the estimated one.
     unfixed = replace(scene, fixed_visibility=None)
     as_estimated = lights if scene.fixed_visibility is None else unfixed.at_points(points)
-    measured = picture.measured(key.scene) if request.is_composite else None
-    rows = _detail_rows(request, picture)
+    if request.is_composite:
+        _ = key.scene.geometry  # which both threads need
+    measuring, rows = cache.in_background(_measure, request, key, picture), _detail_rows(request, picture)
+    spot_lights = tuple(
+        replace(
+            _spot_light(request, [key], spot, [light], [estimated.sun_visibility], lent, rows),
+            across_edge=bool(motion.stands_across_edge(unfixed, key.view, spot.path[0], spot.size)),
+        )
+        for spot, light, estimated in zip(spots, lights, as_estimated, strict=True)
+    )
+    measured, laid = measuring.result()
     return Lit(
         estimate=_estimate(key, request.edits[0], lent.donors),
-        spots=tuple(
-            replace(
-                _spot_light(request, [key], spot, [light], [estimated.sun_visibility], lent, rows),
-                across_edge=bool(motion.stands_across_edge(unfixed, key.view, spot.path[0], spot.size)),
-            )
-            for spot, light, estimated in zip(spots, lights, as_estimated, strict=True)
-        ),
+        spots=spot_lights,
         bounce=_bounce(request, key, spots[0], lights[0], measured),
         thumbnail=picture.thumbnail,
         yaw=key.view.yaw,
         exposures=(1 / picture.sight.photo.gain,),
         disagreement=key.view.camera.disagreement(picture.sight.camera),
-        laid=_laid([key], [1], request.ground if request.lay else None, measured),
+        laid=laid,
     )
+
+
+def _measure(request: Light, key: Key, picture: Picture) -> tuple[Measured | None, Laid | None]:
+    measured = picture.measured(key.scene) if request.is_composite else None
+    return measured, _laid([key], [1], request.ground if request.lay else None, measured)
 
 
 def lit_bake(request: Light, keys: list[Key], exposures: list[float], picture: Picture | None, lent: Lent) -> Lit:
