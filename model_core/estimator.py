@@ -26,7 +26,7 @@ from .light.reflections.own import OwnPanorama
 from .light.reflections.surroundings import PhotoSurroundings
 from .light.relight import Daylight, Relighter, sun_gate
 from .lighting import Sun
-from .networks import layers
+from .networks import layers, mirror
 from .networks.backbone import PATCH
 from .networks.photo_net import SUN_GRID, Reading, Seen, patch_grid
 from .networks.surroundings import Content
@@ -126,10 +126,10 @@ class Estimator:
             contents = [replace(one, pixels=_content(one).cut(one.pixels)) for one in pictures]
             pixels = [Image.fromarray(one.pixels).resize((columns * PATCH, rows * PATCH)) for one in contents]
             seen, cameras = self._runner.run(_look, torch.from_numpy(np.array(pixels)))
-            singles = zip(*(part.split(1) for part in seen), strict=True)
-            for photo, single, angles in zip(pictures, singles, cameras.tolist(), strict=True):
+            each = zip(*(part.chunk(len(pictures)) for part in seen), strict=True)
+            for photo, parts, angles in zip(pictures, each, cameras.tolist(), strict=True):
                 camera = seen_camera(_aspect(photo), _content(photo), *angles)
-                sights.append(Sight(photo, _content(photo), Seen(*single), camera, reach.doubt(photo)))
+                sights.append(Sight(photo, _content(photo), Seen(*parts), camera, reach.doubt(photo)))
         return sights
 
     def read_many(self, sights: Sequence[Sight], cameras: Sequence[Camera]) -> list[Scene]:
@@ -216,11 +216,16 @@ def _content(photo: Photo) -> Window:
 
 def _look(networks: Networks, images: Tensor) -> tuple[Seen, Tensor]:
     """(n, rows, columns, 3) sRGB bytes -> what is seen of each, and its camera's angles."""
-    seen = networks.photo.look(images.permute(0, 3, 1, 2))
-    return seen, networks.photo.camera(seen)[0]
+    network, images = networks.photo, images.permute(0, 3, 1, 2)
+    seen = network.look(mirror.with_mirror_images(images) if network.mirrored else images)
+    cameras = network.camera(seen)[0]
+    return seen, mirror.merge_cameras(cameras) if network.mirrored else cameras
 
 
 def _read(networks: Networks, seen: Seen, rays: Tensor) -> tuple[Reading, Tensor]:
     """The photos' reading, and their suns' (n, 16, 16) brightness, laid out as in `sun_shape`."""
-    reading = networks.photo.read(seen, rays)
+    if networks.photo.mirrored:
+        reading = mirror.merge_readings(networks.photo.read(seen, mirror.with_mirrored_rays(rays)))
+    else:
+        reading = networks.photo.read(seen, rays)
     return reading, layers.luminance(networks.global_light.sun.decode(reading.sun_code))[:, 0]

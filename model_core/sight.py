@@ -18,10 +18,14 @@ STEEP = 50  # degrees of pitch from which no horizon shows the roll
 class Sight:
     photo: Photo
     content: Window  # the part inside any plain border, which is all that the network sees
-    seen: Seen  # of the content, as a batch of one
+    seen: Seen  # of the content, and then of its mirror image if the weights read that too
     seen_camera: Camera  # of the whole photo
     doubt: str | None
     is_draft: bool = False  # the photo has been reduced to a thumbnail since it was seen
+
+    @property
+    def unmirrored(self) -> Seen:
+        return Seen(*(part[:1] for part in self.seen))
 
     @property
     def camera(self) -> Camera:

@@ -42,7 +42,7 @@ class SpotReader:
     def _lifted(self) -> Lifted | None:
         """From the shape network's quick pass over the tokens that the estimate already has."""
         lenses = torch.from_numpy(lens(self.camera.cropped(self.sight.content)))[None]
-        return self.runner.run(_lift, self.sight.seen, self.reading, lenses)
+        return self.runner.run(_lift, self.sight.unmirrored, self.reading, lenses)
 
     def at(self, points: np.ndarray) -> Spots:
         """At (n, 2) points of the whole photo. One on its border is read at the nearest edge of its content."""

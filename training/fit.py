@@ -116,9 +116,10 @@ def photo_net(run: Run) -> PhotoNet:
     earlier = weights.load_photo_net(run.start) if run.start and weights.holds(run.start, "estimator") else None
     rank = (earlier and earlier.settings["rank"]) or size.rank
     pretrained = weights.pretrained(size.backbone, run.folder)
-    network = PhotoNet(pretrained, size.backbone, size.depth, rank, size.width, size.patches, metered=True)
+    today = {"metered": True, "mirrored": False}
+    network = PhotoNet(pretrained, size.backbone, size.depth, rank, size.width, size.patches, **today)
     if earlier:
-        if earlier.settings | {"rank": rank, "metered": True} != network.settings:
+        if earlier.settings | {"rank": rank} | today != network.settings:
             raise SoldNetError(f"The weights in {run.start} are not of the size {run.size}: {earlier.settings}")
         learnt = {name: value for name, value in earlier.state_dict().items() if value.numel()}
         network.load_state_dict(network.state_dict() | learnt)

@@ -20,7 +20,7 @@ def estimate_geometry(runner: Runner, sight: Sight, camera: Camera) -> Geometry:
     pixels, inner = sight.photo.pixels, camera.cropped(sight.content)
     if runner.networks.shape is None:
         return Geometry.level(camera, *pixels.shape[:2])
-    shown = sight.seen if sight.is_draft else _finely(sight.content.cut(pixels), inner.aspect)
+    shown = sight.unmirrored if sight.is_draft else _finely(sight.content.cut(pixels), inner.aspect)
     shape = runner.run(_read_shape, shown, torch.from_numpy(lens(inner))[None])
     return finished(shape, camera, pixels, sight.content)
 

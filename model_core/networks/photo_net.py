@@ -133,11 +133,12 @@ class PhotoNet(nn.Module):
         width: int = 192,
         patches: int = 300,
         metered: bool = False,
+        mirrored: bool = True,
     ) -> None:
         super().__init__()
         self.settings = {"backbone": backbone, "depth": depth, "rank": rank, "width": width, "patches": patches}
-        self.settings["metered"] = metered
-        self.patches = patches
+        self.settings |= {"metered": metered, "mirrored": mirrored}
+        self.patches, self.mirrored = patches, mirrored  # weights before version 3 need their mirror image
         self.backbone = Backbone(pretrained, depth, rank)
         self.taps = (depth // 2, depth - 1)
         inputs, fine = len(self.taps) * self.backbone.width, width // 4

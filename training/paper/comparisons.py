@@ -80,7 +80,7 @@ class Contestants:
         self, sight: Sight, camera: Camera, points: np.ndarray
     ) -> tuple[np.ndarray, float, dict[str, np.ndarray]]:
         """The single code's sky and its sun's azimuth, and each local baseline's maps."""
-        seen = sight.seen
+        seen = sight.unmirrored
         rays = torch.from_numpy(camera.ray_grid(*patch_grid(camera.aspect, self.trunk.patches)))[None]
         whole, around = trunk_features(self.trunk, seen, rays, torch.from_numpy(points)[None])
         code, level, logits = self.baselines.read_sky(whole)
