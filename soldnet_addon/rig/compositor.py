@@ -127,6 +127,7 @@ def build(scene: Any, plate: Plate) -> None:
     photo, objects, factor = _photo(nodes, plate), rendered, shadow.matched(scene, nodes, caught)
     # Black where the plate does not reach, and of the render's size.
     ground = nodes.over(nodes.mix("MULTIPLY", factor, 0), photo)
+    factor = shadow.without_glow(nodes, factor, ground)
     if lighting.ground.look:
         look = CameraLook(nodes, plate, depth)
         objects = look.on_objects(rendered, rolls_off=_rolls_off(plate))

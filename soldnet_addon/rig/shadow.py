@@ -57,3 +57,13 @@ def matched(scene: Any, nodes: Pixels, caught: Any) -> Any:
         power = nodes.driven("Depth", f"shadow_density*max(1+(shadow_power{index}-1)*{sunlight}-{tint},0)")
         powers.append(nodes.math("POWER", channels[index], power, label="Match the Photo's Shadows"))
     return nodes.joined(*powers)
+
+
+def without_glow(nodes: Pixels, factor: Any, photo: Any) -> Any:
+    """The light that objects bounce is a share of what the render's surface gets, and that may be the sky's alone.
+
+    On a surface that the photo shows in the sun it would glow, so nothing counts as brighter than white in the shade.
+    """
+    white = nodes.driven("White in the Shade", "ground_diffuse1/pi*footage_exposure")
+    share = nodes.math("DIVIDE", white, nodes.math("MAXIMUM", photo, white))
+    return nodes.mix("DARKEN", factor, nodes.mix("MIX", 1, nodes.mix("LIGHTEN", factor, 1), share), label="Bounce")

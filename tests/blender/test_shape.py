@@ -88,6 +88,18 @@ def test_a_shadow_climbs_a_wall(studio, half_size):
     assert shares[0] < 0.8 and shares[1] > 0.98
 
 
+def test_a_sunlit_surface_does_not_glow_beside_an_object_when_the_sun_is_taken_off_it(studio, half_size):
+    ball = studio.ball(studio.sun, radius=0.5)
+    api.setup_composite(studio.scene, half_size, [ball])
+    api.edit(studio.scene, sun_visibility=0)
+    ball.visible_camera = False
+    photo, guarded = np.array(Image.open(studio.photo)), studio.picture()
+    next(node for node in studio.state.composite.nodes if node.label == "Bounce").mute = True
+    plain = studio.picture()
+    assert 0 < (guarded - photo).clip(0).sum() < 0.9 * (plain - photo).clip(0).sum()
+    assert (guarded - photo).min() == pytest.approx((plain - photo).min(), abs=2)
+
+
 def test_an_object_stands_on_what_is_clicked_and_is_lit_from_there(studio, half_size):
     ball, spot = studio.ball(), (0.95, 0.5)
     studio.stand(ball, spot)
