@@ -48,7 +48,7 @@ def add_parser(subparsers: Any) -> None:
     train.add_argument(
         "--pictures", type=COUNT, help="that a frozen backbone reads, for the two CPU sizes (default: 12000)"
     )
-    train.add_argument("--start", type=Path, metavar="DIR", help="weights of the same width to fine-tune")
+    train.add_argument("--start", type=Path, metavar="DIR", help="weights to fine-tune, which keep their widths")
     train.add_argument("--steps", type=COUNT, help="in place of each stage's own number")
     train.add_argument("--batch-size", type=COUNT, help="for each device, in place of each stage's own")
     train.add_argument("--workers", type=int, help="processes that prepare batches (default: all cores but one)")

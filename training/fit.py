@@ -111,16 +111,18 @@ def _build(name: str, run: Run) -> Stage:
 
 
 def photo_net(run: Run) -> PhotoNet:
-    """A network that is fine-tuned keeps its adapters, or gains the size's. They learn if the size has any."""
+    """One that is fine-tuned keeps its widths and adapters, or gains the size's. Those learn if the size has any."""
     size = SIZES[run.size]
     earlier = weights.load_photo_net(run.start) if run.start and weights.holds(run.start, "estimator") else None
-    rank = (earlier and earlier.settings["rank"]) or size.rank
-    pretrained = weights.pretrained(size.backbone, run.folder)
-    today = {"metered": True, "mirrored": False}
-    network = PhotoNet(pretrained, size.backbone, size.depth, rank, size.width, size.patches, **today)
+    names = "backbone", "depth", "rank", "width", "patches"
+    settings = earlier.settings if earlier else {name: getattr(size, name) for name in names}
+    if settings["backbone"] != size.backbone:
+        raise SoldNetError(
+            f"The weights in {run.start} are not of the size {run.size}: they tune {settings['backbone']}"
+        )
+    settings = settings | {"rank": settings["rank"] or size.rank, "metered": True, "mirrored": False}
+    network = PhotoNet(weights.pretrained(size.backbone, run.folder), **settings)
     if earlier:
-        if earlier.settings | {"rank": rank} | today != network.settings:
-            raise SoldNetError(f"The weights in {run.start} are not of the size {run.size}: {earlier.settings}")
         learnt = {name: value for name, value in earlier.state_dict().items() if value.numel()}
         network.load_state_dict(network.state_dict() | learnt)
     network.backbone.requires_grad_(bool(size.rank))

@@ -4,6 +4,7 @@ The local code says what kind of place a spot is in. A layout says what stands i
 silhouette and the renderer by skip paths, so that what the camera saw stays where it was seen.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import torch
@@ -56,17 +57,25 @@ def _cosines(directions: Tensor) -> Tensor:
     return (directions[..., None, None] * rays).sum(1, keepdim=True)
 
 
+@cache
+@torch.inference_mode(False)
+def _hue_lobes(device: torch.device) -> Tensor:
+    """(cells, cells) how far each direction of the upper half lends its hue to each other."""
+    rays = layers.directions(PARTIAL_SHAPE[0] // 2, PARTIAL_SHAPE[1], device).flatten(1)
+    return (HUE_SHARPNESS * ((rays[:, :, None] * rays[:, None]).sum(0) - 1)).exp()
+
+
 def _carried_hue(partial: Tensor) -> Tensor:
     """(n, 3, 16, 32) the log hue of what stands around, carried on into the unseen directions beside it.
 
     A red wall goes on being red beyond the frame. Left to the network, it turns the grey of most training walls.
     """
     rows, width = PARTIAL_SHAPE[0] // 2, PARTIAL_SHAPE[1]
-    upper, rays = partial[:, :, :rows], layers.directions(rows, width, partial.device).flatten(1)
+    upper = partial[:, :, :rows]
     solid, sky, albedo = upper[:, :1], upper[:, 1:2], upper[:, 3:6]
     weights = (1 - 4 * sky).clamp(min=0) * layers.solid_angles(rows, width, partial.device)
     shown = (torch.cat([solid, albedo - albedo.mean(1, keepdim=True)], 1) * weights).flatten(2)
-    spread = (shown @ (HUE_SHARPNESS * (rays.T @ rays - 1)).exp()).float().unflatten(2, (rows, width))
+    spread = (shown @ _hue_lobes(partial.device)).float().unflatten(2, (rows, width))
     return F.pad(spread[:, 1:] / (spread[:, :1] + HUE_DOUBT) * (1 - solid - sky), (0, 0, 0, rows))
 
 

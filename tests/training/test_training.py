@@ -209,8 +209,8 @@ def test_the_shipped_weights_are_fine_tuned_through_adapters_or_frozen(dataset, 
         after = load_file(tmp_path / size / "estimator.safetensors")
         assert torch.equal(after[adapter], before[adapter]) != learns
         assert 0 < (after["project.weight"] - before["project.weight"]).abs().max() < 0.01
-    assert main(["train", "estimator", "--size", "small", "--out", str(tmp_path / "small"), *options]) == 1
-    assert "not of the size small" in capsys.readouterr().err
+    assert main(["train", "estimator", "--size", "base", "--out", str(tmp_path / "base"), *options]) == 1
+    assert "not of the size base" in capsys.readouterr().err
 
 
 def test_the_papers_page_is_written_with_every_table(dataset, tmp_path, monkeypatch, capsys):
