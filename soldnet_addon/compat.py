@@ -194,12 +194,11 @@ def strips(scene: Any) -> Any:
     return (editor.strips_all if bpy.app.version >= (4, 4) else editor.sequences_all) if editor else ()
 
 
-def add_movie_strip(scene: Any, path: str, start: int) -> Any:
-    """In the sequencer, with no frames kept."""
+def new_strips(scene: Any) -> Any:
+    """What makes strips in the sequencer, with no frames kept."""
     editor = scene.sequence_editor_create()
     editor.use_cache_raw = editor.use_cache_final = False
-    held = editor.strips if bpy.app.version >= (4, 4) else editor.sequences
-    return held.new_movie("Footage", path, 1, start)
+    return editor.strips if bpy.app.version >= (4, 4) else editor.sequences
 
 
 def set_still_format(settings: Any, name: str) -> None:

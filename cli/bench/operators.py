@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+from PIL import Image
 
-from ...soldnet_addon import api, jobs
+from ...soldnet_addon import api, compat, jobs
+from ..batch import movie
 from ..rendering import logged_to
 from .renders import render_timings
 from .timing import Cost, Timing, cold, fresh_copies, timed, write_pan
@@ -76,15 +78,28 @@ def _stills(photos: dict[int, Path], frames: list[int]) -> Iterator[Timing]:
         yield f"Load Photo, {size} MP", _timed(lambda path=path: operators.load_photo(filepath=str(path)), 1)
 
 
-def _footage(photo: Path, frames: list[int], log: Path) -> Iterator[Timing]:
+def _write_movie(photo: Path, frames: int) -> Path:
     bpy.ops.wm.read_homefile(use_factory_startup=True)
+    scene, path = bpy.context.scene, photo.with_suffix(".mp4")
+    compat.new_strips(scene).new_image("Photo", str(photo), 1, 1).frame_final_duration = scene.frame_end = frames
+    scene.render.resolution_x, scene.render.resolution_y = (side // 2 * 2 for side in Image.open(photo).size)
+    scene.view_settings.view_transform = "Standard"
+    movie.render_to(path, scene)
+    return path
+
+
+def _footage(photo: Path, frames: list[int], log: Path) -> Iterator[Timing]:
     first, *_ = islice(fresh_copies(photo), max(frames))
-    background = bpy.context.scene.camera.data.background_images.new()
-    background.source, background.clip = "MOVIE_CLIP", bpy.data.movieclips.load(str(first))
-    for length in frames:
-        with logged_to(log):
-            cost = _timed(lambda length=length: bpy.ops.soldnet.bake_lighting(frame_end=length), 0)
-        yield f"bake {length} frames of 1 MP footage", cost
+    with logged_to(log):
+        clips = {"JPEG sequence": first, "H.264 movie": _write_movie(photo, max(frames))}
+    for kind, path in clips.items():
+        bpy.ops.wm.read_homefile(use_factory_startup=True)
+        background = bpy.context.scene.camera.data.background_images.new()
+        background.source, background.clip = "MOVIE_CLIP", bpy.data.movieclips.load(str(path))
+        for length in frames:
+            with logged_to(log):
+                cost = _timed(lambda length=length: bpy.ops.soldnet.bake_lighting(frame_end=length), 0)
+            yield f"bake {length} frames of a 1 MP {kind}", cost
 
 
 def _tracking(photo: Path, log: Path) -> Iterator[Timing]:

@@ -62,7 +62,8 @@ def _renderer(plate: Any) -> Iterator[Reader]:
         compat.set_still_format(render.image_settings, "PNG")
         render.image_settings.compression, render.image_settings.color_mode = 0, "RGB"
         if _is_plain(clip := plate.picture) and clip.source == "MOVIE":
-            strip = compat.add_movie_strip(scene, str(movies.file(clip)), clip.frame_start - clip.frame_offset)
+            start = clip.frame_start - clip.frame_offset
+            strip = compat.new_strips(scene).new_movie("Footage", str(movies.file(clip)), 1, start)
             strip.colorspace_settings.name = clip.colorspace_settings.name
         else:
             _composite(scene, plate)
