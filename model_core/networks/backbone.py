@@ -39,7 +39,9 @@ class _AdaptedLinear(_Pretrained):
 
     def forward(self, tokens: Tensor) -> Tensor:
         if not self.merged:  # kept apart, so that no gradient as large as the weight is formed
-            return F.linear(tokens, self.weight, self.bias) + F.linear(F.linear(tokens, self.down), self.up)
+            rows = tokens.flatten(0, 1)
+            plain, narrow = F.linear(rows, self.weight, self.bias), F.linear(rows, self.down)
+            return plain.addmm_(narrow, self.up.T.to(narrow.dtype)).unflatten(0, tokens.shape[:2])
         if not tokens.is_cpu:
             return F.linear(tokens, self.weight, self.bias)
         # The same product as a convolution goes to oneDNN, which unlike MKL uses the widest vectors on any make of CPU.

@@ -19,7 +19,9 @@ def orthogonalised(matrices: Tensor) -> Tensor:
     """(n, rows, columns)."""
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalised(matrices.mT).mT
-    matrices = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)).bfloat16()
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    if matrices.is_cuda:  # most CPUs only emulate it, which would take a third of each step
+        matrices = matrices.bfloat16()
     for _ in range(5):
         gram = matrices @ matrices.mT
         matrices = _QUINTIC[0] * matrices + (_QUINTIC[1] * gram + _QUINTIC[2] * gram @ gram) @ matrices
