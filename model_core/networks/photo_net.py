@@ -138,7 +138,7 @@ class PhotoNet(nn.Module):
         super().__init__()
         self.settings = {"backbone": backbone, "depth": depth, "rank": rank, "width": width, "patches": patches}
         self.settings |= {"metered": metered, "mirrored": mirrored}
-        self.patches, self.mirrored = patches, mirrored  # weights before version 3 need their mirror image
+        self.patches, self.mirrored = patches, mirrored  # whether it is to read the mirror image too
         self.backbone = Backbone(pretrained, depth, rank)
         self.taps = (depth // 2, depth - 1)
         inputs, fine = len(self.taps) * self.backbone.width, width // 4
